@@ -1,0 +1,8 @@
+"""`python -m cbrshell`."""
+
+import sys
+
+from cbrshell.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())

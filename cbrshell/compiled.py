@@ -1,0 +1,41 @@
+"""How inner loops are compiled. Only the modules named `kernels` import this, and they are loaded on first use."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba.core import event
+
+from cbrshell import jobs
+
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},  # all but the flags that would remove tests for NaN
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile `function` at its first call, and keep the machine code on disk where there is a place for it."""
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # neither the install nor the user's cache folder is writable
+        return numba.njit(**_OPTIONS)(function)
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """A function that only kernels in the same file call; Numba's cache misses edits to other files."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+class _Announcer(event.Listener):
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("cbrshell."):
+            jobs.host.compiling()
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

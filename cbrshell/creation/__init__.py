@@ -1,0 +1,1 @@
+"""Creation by Refinement: the refinement loop, reinforcement, doodles, melodies and textures."""

@@ -1,0 +1,103 @@
+"""Training that is interrupted to create, and taught a judge's verdicts on what it created."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from cbrshell import streams
+from cbrshell.creation.refinement import Refinement
+from cbrshell.errors import Array, CbrError, finite, instance, whole
+from cbrshell.jobs import Redefinable, mending
+from cbrshell.nets.net import Net, Training
+from cbrshell.nets.patterns import PatternSet
+
+DRAFT_STEPS = 300  # a young critic may approve of nothing; its best efforts are still worth a verdict
+
+
+class Reinforcement(Training):
+    """Reinforcement CBR: train, and every `period` steps create `n` drafts, have them judged, and teach the verdicts.
+
+    `judge` takes the drafts and returns a verdict for each; `(person)` makes a judge that asks you. `creating` is a
+    dict of options for `create`. `job.accepted` is the share of the last drafts that were good. Returns the net.
+
+    Example:
+        (reinforce (backprop-net [2 16 1]) (patterns [[0 0] [1 1]] [0 1]) (fn [x] (> (.sum x :axis 1) 1.5)) :steps 600)
+    """
+
+    name = "reinforce"
+    kept = (*Training.kept, "accepted")
+
+    def __init__(
+        self,
+        net: Net,
+        patterns: PatternSet,
+        judge: Callable[[Array], Any],
+        period: int | None = None,
+        n: int = 16,
+        creating: dict[str, Any] | None = None,
+        batch: int | None = None,
+        rate: float | None = None,
+        seed: streams.Seed = None,
+    ) -> None:
+        super().__init__(net, patterns, batch, rate, seed=seed)
+        self.judge, self.n = Redefinable("the judge", judge), whole("n", n)
+        self.period = (1 if net.takes_whole_set else 100) if period is None else whole("period", period)
+        self.default_steps = 50 * self.period
+        options = instance("creating", creating or {}, dict, "a dict of options for create")
+        self.creating = {str(name).removeprefix(":"): value for name, value in options.items()}
+        self.accepted: float | None = None
+        Refinement(net, 1, seed=0, **self.creating)  # a wrong option is found now, not after the first period
+
+    @property
+    def done(self) -> bool:  # type: ignore[override]
+        return False
+
+    def advance(self, most: int) -> None:
+        # Drafts are judged before a period rather than after it, so that no verdict goes unlearned.
+        if self.steps and self.steps % self.period == 0:
+            job = Refinement(self.net, self.n, seed=self.rng, **self.creating)
+            job.advance(DRAFT_STEPS)
+            drafts = np.asarray(job.result)
+            self._learn_from(drafts, mending(self._verdicts, drafts))
+        super().advance(min(most, self.period - self.steps % self.period))
+
+    def _verdicts(self, drafts: Array) -> Array:
+        verdicts = finite("the judge's verdicts", self.judge(drafts.copy()))
+        if verdicts.size != len(drafts) * self.net.outputs:
+            raise CbrError(f"the judge must give a verdict for each of the {len(drafts)} drafts, not {verdicts.size}")
+        return verdicts.reshape(len(drafts), -1)
+
+    def _learn_from(self, drafts: Array, verdicts: Array) -> None:
+        self.accepted = float((verdicts > 0.5).all(1).mean())
+        self.patterns.teach(drafts, verdicts)
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | {"period": self.period, "n": self.n}
+
+    def inputs(self) -> dict[str, Any]:
+        return super().inputs() | {"creating": self.creating}
+
+
+class Restriction(Reinforcement):
+    """Restrict the domain: add the creations that `judge` rejects to the patterns, and retrain, until it rejects none.
+
+    It takes the options of `reinforce`, and returns the net.
+
+    Example:
+        (restrict-domain (backprop-net [2 16 1]) pairs (fn [x] (.all (> (abs (- x 0.5)) 0.3) :axis 1)) :steps 1000)
+    """
+
+    name = "restrict-domain"
+    kept = (*Reinforcement.kept, "unblemished")
+    unblemished = 0  # drafts in a row that the judge has accepted
+
+    @property
+    def done(self) -> bool:  # type: ignore[override]
+        return self.unblemished >= 200
+
+    def _learn_from(self, drafts: Array, verdicts: Array) -> None:
+        good = (verdicts > 0.5).all(1)
+        self.accepted = float(good.mean())
+        self.unblemished = self.unblemished + len(good) if good.all() else 0
+        self.patterns.teach(drafts[~good], verdicts[~good])

@@ -1,0 +1,1 @@
+"""Textures from photographs: critics shared over all patches, refining noise from coarse to fine."""

@@ -1,0 +1,1 @@
+"""The prelude: the names and macros that every script starts with."""

@@ -1,0 +1,1 @@
+"""2D-Lookup filters: operations, trees, matrices, evolution, rules and export."""

@@ -1,0 +1,176 @@
+"""A filter: a list of lookups that vote, applied in tiles."""
+
+import functools
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cbrshell.errors import Array, CbrError, instance, number, whole
+from cbrshell.levels import Scaling
+from cbrshell.lookups import trees
+from cbrshell.lookups.matrix import Matrix
+from cbrshell.lookups.operations import _look_up
+from cbrshell.lookups.trees import Evaluator, Tree
+from cbrshell.paint import Paint
+from cbrshell.saved import Saved
+from cbrshell.threads import cores, spread
+
+MAX_LOOKUPS = 1024
+TILE = 1400  # pixels on a side: large beside the halo, small enough that a tile's results stay in the cache
+
+
+class Lookup(NamedTuple):
+    first: Tree
+    second: Tree
+    matrix: Matrix
+
+
+class Filter(Saved):
+    """Call it with an image to get a mask that is true on the foreground.
+
+    `expected` holds the precision, recall and F-measure on pixels that learning held out, where they are known.
+    `population` holds the pairs of trees from which evolution can go on.
+    """
+
+    kind = "filter"
+    fields = ("lookups", "threshold", "scaling", "paint", "expected", "population")
+
+    def __init__(
+        self,
+        lookups: Iterable[Sequence[Any]],
+        threshold: float = 0.5,
+        scaling: Scaling | None = None,
+        paint: Paint | None = None,
+        expected: dict[str, float] | None = None,
+        population: Iterable[Sequence[Any]] = (),
+    ) -> None:
+        self.lookups = [
+            Lookup(trees.check_tree(first), trees.check_tree(second), instance("a matrix", matrix, Matrix, "a matrix"))
+            for first, second, matrix in lookups
+        ]
+        whole("the number of lookups in a filter", len(self.lookups), 1, MAX_LOOKUPS)
+        self.threshold = number("threshold", threshold, 0, 1)
+        self.scaling: Scaling = instance("scaling", scaling or Scaling(), Scaling, "a scaling")
+        self.paint: Paint = instance("paint", paint or Paint(), Paint, "paint")
+        keys = ("precision", "recall", "f-measure", "chance")
+        self.expected = None if expected is None else {key: number(key, expected[key], 0, 1) for key in keys}
+        self.population = [(trees.check_tree(first), trees.check_tree(second)) for first, second in population]
+
+    def data(self) -> dict[str, Any]:
+        # A filter must not need one of the user's operations only because an also-ran used it.
+        portable = [pair for pair in self.population if all(entry.built_in for tree in pair for entry in trees.operations_in(tree))]
+        return super().data() | {"population": portable}
+
+    def changed(self, **changes: Any) -> "Filter":
+        """A copy with other lookups or another threshold. What was expected of this one does not carry over."""
+        other = Filter(**self.data() | {"expected": None} | changes)
+        other.provenance = self.provenance
+        return other
+
+    def with_matrices(self, matrices: Iterable[Matrix]) -> "Filter":
+        return self.changed(lookups=[(*old[:2], new) for old, new in zip(self.lookups, matrices, strict=True)])
+
+    @property
+    def trees(self) -> list[Tree]:
+        return [tree for lookup in self.lookups for tree in lookup[:2]]
+
+    @property
+    def cost(self) -> float:
+        """Rough time for a pixel, in box blurs."""
+        return sum(map(trees.cost, self.trees))
+
+    @property
+    def is_useful(self) -> bool:
+        """False if, on held-out pixels, it did little better than marking everything."""
+        return self.expected is None or self.expected["f-measure"] > 0.15 + 0.85 * self.expected["chance"]
+
+    def __call__(self, image: Array, threshold: float | None = None) -> Array:
+        level = vote_level(self.threshold if threshold is None else threshold)
+        return self._tiled(image, bool, lambda votes: votes > level)
+
+    def scores(self, image: Array) -> Array:
+        """How sure the filter is of each pixel, from 0 to 1. The mask is where this exceeds the threshold."""
+        return self._tiled(image, np.float32, lambda votes: 0.5 + 0.5 * np.tanh(votes * np.float32(1 / 512)))
+
+    def operands(self, image: Array) -> list[tuple[Array, Array]]:
+        """The results of both operations of each lookup."""
+        evaluate = Evaluator(np.ascontiguousarray(self.scaling.apply(image)))
+        return [(evaluate(first), evaluate(second)) for first, second, _ in self.lookups]
+
+    @functools.cached_property
+    def tables(self) -> list[Array]:
+        return [lookup.matrix.votes(len(self.lookups)) for lookup in self.lookups]
+
+    @functools.cached_property
+    def _still_needed(self) -> list[set[Tree]]:
+        """After each lookup, the subtrees that later ones use. Dropping the rest keeps a tile's memory small."""
+        needed: list[set[Tree]] = [set()]
+        for lookup in self.lookups[:0:-1]:
+            needed.append(needed[-1].union(*map(trees.subtrees, lookup[:2])))
+        return needed[::-1]
+
+    def _votes(self, tile: Array) -> Array:
+        evaluate = Evaluator(tile)
+
+        def voters() -> Iterable[tuple[Array, Array, Array]]:
+            for (first, second, _), table, needed in zip(self.lookups, self.tables, self._still_needed, strict=True):
+                yield evaluate(first), evaluate(second), table
+                evaluate.keep_only(needed)
+
+        return count_votes(voters())
+
+    def _tiled(self, image: Array, dtype: type, finish: Callable[[Array], Array]) -> Array:
+        image = self.scaling.apply(image)
+        halo = int(min(max(map(trees.reach, self.trees)), max(image.shape)))
+        result: Array = np.empty(image.shape[:2], dtype)
+
+        def fill(window: tuple[slice, slice]) -> None:
+            rows, columns = window
+            top, left = max(rows.start - halo, 0), max(columns.start - halo, 0)
+            votes = self._votes(np.ascontiguousarray(image[top : rows.stop + halo, left : columns.stop + halo]))
+            result[window] = finish(votes[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left])
+
+        spread(fill, _tiles(*image.shape[:2], halo))
+        return result
+
+    def __repr__(self) -> str:
+        steps = {part for tree in self.trees for part in trees.subtrees(tree)} - {trees.IMAGE}
+        expected = "".join(f" :{key} {value:.2f}" for key, value in (self.expected or {}).items() if key != "chance")
+        return f"(filter :lookups {len(self.lookups)} :operations {len(steps)} :cost {self.cost:g}{expected})"
+
+
+def count_votes(voters: Iterable[tuple[Array, Array, Array]]) -> Array:
+    """The sum of table[first, second] over the voters."""
+    return functools.reduce(lambda total, votes: np.add(total, votes, out=total), (_look_up(*one) for one in voters))
+
+
+def vote_level(threshold: float) -> int:
+    """The sum of votes above which a pixel's score exceeds `threshold`."""
+    threshold = number("threshold", threshold, 0, 1)
+    if threshold in (0, 1):
+        return 32767 if threshold else -32768
+    return math.floor(256 * math.log(threshold / (1 - threshold)))
+
+
+def _tiles(height: int, width: int, halo: int) -> list[tuple[slice, slice]]:
+    side = max(TILE, 4 * halo)
+    down, across = -(-height // side), -(-width // side)
+    if down * across < cores() and height * width > 100_000 and max(height, width) > 3 * halo:
+        down, across = (2 * down, across) if height >= width else (down, 2 * across)
+    rows, columns = (np.linspace(0, size, count + 1).astype(int) for size, count in ((height, down), (width, across)))
+    return [(slice(*rows[i : i + 2]), slice(*columns[j : j + 2])) for i in range(down) for j in range(across)]
+
+
+def as_filter(value: Any) -> Filter:
+    return instance("the filter", value, Filter, "a filter, such as evolve, learn or load returns")
+
+
+def scores(filter: Filter, image: Array) -> Array:
+    """How sure a filter is of each pixel, from 0 to 1. `(f image :threshold 0.3)` marks those above 0.3.
+
+    Example:
+        (scores f image)
+    """
+    return as_filter(filter).scores(image)

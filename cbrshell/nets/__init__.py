@@ -1,0 +1,1 @@
+"""Nets and the patterns that they train on."""

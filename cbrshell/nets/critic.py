@@ -1,0 +1,122 @@
+"""What a critic is: anything with a critique, and a direction that improves its input."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from cbrshell.errors import Array, CbrError, finite, instance, numeric, whole
+from cbrshell.jobs import Redefinable, mending
+
+MAX_WEIGHTS = 50_000_000
+
+
+def as_span(span: Any) -> tuple[float, float]:
+    low, high = finite("span, the lowest and highest value of an input,", span, (2,), np.float64).tolist()
+    if low >= high:
+        raise CbrError(f"span must be [low high] with low below high, not [{low:g} {high:g}]")
+    return low, high
+
+
+def as_rows(what: str, value: Any, width: int | None = None) -> Array:
+    """Patterns as float32 rows. Each may be an image, which is flattened; a single pattern becomes one row."""
+    rows = numeric(what, value)
+    if rows.ndim != 2 or width not in (None, rows.shape[1]):
+        if rows.ndim > 2 or (rows.ndim == 1 and width in (None, 1)):
+            rows = rows.reshape(len(rows), int(np.prod(rows.shape[1:])))
+        elif rows.size == width or rows.ndim < 2:
+            rows = rows.reshape(1, -1)
+        if width not in (None, rows.shape[1]):
+            raise CbrError(f"{what} are {rows.shape[1]} wide, but must be {width} wide")
+    return rows if rows.flags.writeable else rows.copy()  # Numba would compile everything again for read-only arrays
+
+
+class Critic:
+    """A subclass sets `inputs` and defines `judge` and `advise`, which take float32 rows."""
+
+    inputs: int
+    outputs: int = 1
+    span: tuple[float, float] = (0.0, 1.0)
+    shape: tuple[int, ...] | None = None  # of one pattern, where it is not a plain row
+    tolerance = 0.01  # how near its target a creation's critique must come, unless the user says otherwise
+    knows_distance = False  # its direction is the whole way to a good pattern, so a step must not go further
+
+    def judge(self, rows: Array) -> Array:
+        """The critique of each row, of shape (rows, outputs)."""
+        raise CbrError(f"{type(self).__name__} must define a judge method")
+
+    def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
+        """The critiques, and for each row a direction that brings its critique nearer `aim`. NaN aims are ignored."""
+        raise CbrError(f"{type(self).__name__} must define an advise method")
+
+    def __call__(self, patterns: Any) -> Array:
+        rows = as_rows("the patterns", patterns, self.inputs)
+        critiques = self.judge(finite("the patterns", rows))
+        critiques = critiques[:, 0] if self.outputs == 1 else critiques
+        is_single = np.ndim(patterns) < 2 and len(rows) == 1 and self.inputs > 1 or np.shape(patterns) == self.shape
+        return critiques[0] if is_single else critiques
+
+
+def as_critic(value: Any) -> Critic:
+    return instance("the critic", value, Critic, "a net, or a function wrapped by custom-critic")
+
+
+def miss(aim: Array, critiques: Array) -> Array:
+    """How far each critique lies below its aim; 0 for outputs that have none."""
+    return np.where(np.isnan(aim), np.float32(0), aim - critiques)
+
+
+def critique(critic: Critic, patterns: Array) -> Array:
+    """What a critic thinks of each pattern: one number each, or a row if it has several outputs.
+
+    Example:
+        (critique critic (uniform 3 critic.inputs))
+    """
+    return as_critic(critic)(patterns)
+
+
+class CustomCritic(Critic):
+    """A critic from a function that gives each row a score, 1 being perfect.
+
+    `gradient` gives the score's gradient for each row. Without it, finite differences are used.
+
+    Example:
+        (create (custom-critic (fn [x] (- 1 (abs (- (.sum x :axis 1) 2)))) 8) :n 3)
+    """
+
+    def __init__(
+        self,
+        score: Callable[[Array], Array],
+        inputs: int,
+        gradient: Callable[[Array], Array] | None = None,
+        span: Sequence[float] = (0, 1),
+    ) -> None:
+        self.score = Redefinable("the score", score)
+        self.gradient = None if gradient is None else Redefinable("the gradient", gradient)
+        self.inputs, self.span = whole("inputs", inputs, 1, MAX_WEIGHTS), as_span(span)
+
+    def _scores(self, rows: Array) -> Array:
+        return finite("the critic's scores", np.ravel(self.score(rows.astype(np.float64))), (len(rows),), np.float64)
+
+    def judge(self, rows: Array) -> Array:
+        return mending(self._scores, rows).astype(np.float32)[:, None]
+
+    def _slopes(self, rows: Array) -> Array:
+        if self.gradient:
+            return finite("the critic's gradient", self.gradient(rows.astype(np.float64)), rows.shape)
+        slopes, step = np.empty(rows.shape, np.float32), 1e-5 * (self.span[1] - self.span[0])
+        base, block = self._scores(rows), max(1, 1_000_000 // rows.size)
+        for first in range(0, self.inputs, block):
+            columns = np.arange(first, min(first + block, self.inputs))
+            steps = np.where(rows[:, columns] + step > self.span[1], -step, step).T  # stay inside the span
+            probes = np.repeat(rows[None].astype(np.float64), len(columns), axis=0)
+            probes[np.arange(len(columns)), :, columns] += steps
+            slopes[:, columns] = ((self._scores(probes.reshape(-1, self.inputs)).reshape(steps.shape) - base) / steps).T
+        return slopes
+
+    def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
+        critiques = self.judge(rows)
+        return critiques, mending(self._slopes, rows) * miss(aim, critiques)
+
+    def __repr__(self) -> str:
+        return f"(custom-critic {self.score.name} {self.inputs})"

@@ -1,0 +1,1 @@
+"""Pictures of values, as files and in the terminal."""

@@ -1,0 +1,25 @@
+"""Geometry that figures and terminals share."""
+
+import math
+
+import numpy as np
+
+from cbrshell.errors import Array
+
+
+def grid(count: int, most_columns: int = 20) -> tuple[int, int]:
+    """Rows and columns for `count` cells, about square."""
+    columns = min(count if count <= 4 else math.ceil(math.sqrt(count)), most_columns)
+    return math.ceil(count / columns), columns
+
+
+def fitted(path: Array, style: str) -> Array:
+    """A path in the unit square, y upward. Doodles are each enlarged to fill it; graphs keep their common scale."""
+    if style == "graphs":
+        return path * 0.86 + 0.07
+    low, high = path.min(0), path.max(0)
+    return 0.5 + (path - (low + high) / 2) * (0.82 / (np.max(high - low) or 1))
+
+
+def cell_label(index: int, failed: Array | None) -> str:
+    return f"{index + 1}{'!' if failed is not None and failed[index] else ''}"

@@ -1,0 +1,246 @@
+"""What a picture of each kind of value holds, whatever draws it: panels of images and curves."""
+
+from collections.abc import Sequence
+from functools import singledispatch
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cbrshell.creation.doodles import Doodles
+from cbrshell.errors import Array, CbrError, numeric
+from cbrshell.jobs import Job
+from cbrshell.lookups import trees
+from cbrshell.lookups.filters import Filter
+from cbrshell.lookups.matrix import Matrix
+from cbrshell.lookups.rules import Rules
+from cbrshell.nets.net import Net
+from cbrshell.nets.patterns import Patterns
+from cbrshell.nets.rbf import UnitRbf
+from cbrshell.tables import Table, summarise
+
+MOST_ON_A_SHEET = 400
+MOST_LOOKUPS = 12
+
+
+class Series(NamedTuple):
+    x: Any
+    y: Any
+    label: str = ""
+    error: Any = None
+
+
+class Panel(NamedTuple):
+    """One of `image`, `surface`, `curves` or `sheet` is set."""
+
+    title: str = ""
+    image: Array | None = None  # uint8
+    surface: Array | None = None
+    curves: Sequence[Series] = ()
+    sheet: Sequence[Array] = ()  # numbered cells, each a path of shape (points, 2) or a uint8 image
+    failed: Array | None = None  # the cells of a sheet that did not converge
+    axes: tuple[str, str] = ("", "")
+    style: str = ""  # of curves, "dots" or "log"; of a sheet, "paths", "graphs" or "images"
+    ticks: Sequence[str] = ()  # names for x = 0, 1 ...
+
+
+def as_displayable(values: Array, span: Sequence[float] | None = None) -> Array:
+    """8-bit pixels. Masks are black on white; other values are stretched, unless they lie from 0 to 1."""
+    if values.dtype == bool:
+        return np.where(np.ma.getmaskarray(values), 128, np.where(values, 0, 255)).astype(np.uint8)
+    if values.dtype == np.uint8:
+        return np.asarray(values)
+    good = np.asarray(values)[np.isfinite(values)]
+    low, high = span or ((0, 1) if not good.size or 0 <= good.min() <= good.max() <= 1 else (good.min(), good.max()))
+    scaled = (np.nan_to_num(np.asarray(values, np.float32)) - low) / (float(high) - float(low) or 1)
+    return np.rint(255 * scaled.clip(0, 1)).astype(np.uint8)
+
+
+def _sheet(cells: Any, style: str, converged: Array | None) -> Panel:
+    notes = [f"the first {MOST_ON_A_SHEET} of {len(cells)}"] if len(cells) > MOST_ON_A_SHEET else []
+    if converged is not None and not converged.all():
+        notes.append("those marked ! did not converge")
+    failed = None if converged is None else ~converged
+    return Panel("; ".join(notes), sheet=list(cells[:MOST_ON_A_SHEET]), failed=failed, style=style)
+
+
+def _graphs(rows: Array) -> Array:
+    """Each row as the path of its graph, all to one scale."""
+    heights = (rows - np.nanmin(rows)) / (np.nanmax(rows) - np.nanmin(rows) or 1) * 0.7
+    return np.stack(np.broadcast_arrays(np.linspace(0, 1, rows.shape[1]), heights), axis=2)
+
+
+def sheet(patterns: Array) -> Panel:
+    """A numbered sheet for `show`, with a cell for each pattern: a graph of a row, or an image.
+
+    Example:
+        (show (sheet (uniform 6 20)))
+    """
+    cells, converged = np.asarray(patterns), getattr(patterns, "converged", None)
+    if cells.ndim == 2 and cells.size:
+        return _sheet(_graphs(cells.astype(float)), "graphs", converged)
+    if not cells.size or cells.ndim < 3 or cells.shape[3:] not in ((), (3,)):
+        raise CbrError(f"a sheet needs rows or images, not an array of shape {list(cells.shape)}")
+    return _sheet(as_displayable(cells), "images", converged)
+
+
+@singledispatch
+def panels(value: Any) -> list[Panel]:
+    """The panels that show `value`."""
+    try:
+        array = value if isinstance(value, np.ndarray) and value.dtype.kind in "buif" else numeric("", value, float)
+    except CbrError:
+        array = np.zeros(())
+    if not array.ndim or not array.size or array.ndim > 4:
+        raise CbrError(f"show does not know how to draw {type(value).__name__ if array.size else 'an empty array'}")
+    converged = getattr(value, "converged", None)
+    if array.ndim == 1:
+        return [Panel(curves=[Series(np.arange(len(array)), array.astype(float))])]
+    if array.ndim == 2 and array.shape[1] == 2 and array.dtype.kind == "f":
+        groups = {"": np.ones(len(array), bool)} if converged is None else {"": converged, "not converged": ~converged}
+        return [Panel(curves=[Series(*array[rows].T, name) for name, rows in groups.items() if rows.any()], style="dots")]
+    if converged is None and (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
+        return [Panel(image=as_displayable(array if array.ndim == 2 else array[..., :3]))]
+    return [sheet(array)]
+
+
+@panels.register
+def _(value: Panel) -> list[Panel]:
+    return [value]
+
+
+@panels.register(list)
+@panels.register(tuple)
+def _(value: Sequence[Any]) -> list[Panel]:
+    if all(np.isscalar(item) or (isinstance(item, list | tuple) and item and np.isscalar(item[0])) for item in value):
+        return panels.dispatch(object)(value)
+    return [panel for item in value for panel in panels(item)]
+
+
+@panels.register(dict)
+def _(value: dict[Any, Any]) -> list[Panel]:
+    return [
+        panel._replace(title=": ".join(filter(None, [str(title).removeprefix(":"), panel.title])))
+        for title, item in value.items()
+        for panel in panels(item)
+    ]
+
+
+@panels.register
+def _(value: Doodles) -> list[Panel]:
+    return [_sheet(value.points, "paths", value.converged)]
+
+
+@panels.register
+def _(value: Net) -> list[Panel]:
+    losses = np.array(value.curve.points)
+    if not len(losses):
+        raise CbrError("this net has not been trained, so it has no learning curve to show")
+    curve = Series(np.arange(1, len(losses) + 1) * value.curve.stride, losses)
+    return [Panel(curves=[curve], axes=("step", "mean squared error"), style="log" if losses.min() > 0 else "")]
+
+
+@panels.register
+def _(value: UnitRbf) -> list[Panel]:
+    return [Panel(f"{len(value)} terms", surface=value.surface(96))]
+
+
+@panels.register
+def _(value: Patterns) -> list[Panel]:
+    if value.inputs.shape[1] != 2:
+        return panels(value.inputs)
+    good = value.targets[:, 0] > 0.5
+    return [Panel(curves=[Series(*value.inputs[good].T, "good"), Series(*value.inputs[~good].T, "bad")], style="dots")]
+
+
+@panels.register
+def _(value: Job) -> list[Panel]:
+    return panels(value.result)
+
+
+def _matrix_panel(pixels: Array, title: str = "", axes: tuple[str, str] = ("op1", "op2")) -> Panel:
+    return Panel(title, image=pixels.T, axes=axes)  # as in the paper: op1 to the right, op2 downward
+
+
+@panels.register
+def _(value: Matrix) -> list[Panel]:
+    return [_matrix_panel(value.pixels)]
+
+
+@panels.register
+def _(value: Filter) -> list[Panel]:
+    count = f" of {len(value.lookups)}" * (len(value.lookups) > MOST_LOOKUPS)
+    return [
+        _matrix_panel(matrix.pixels, f"lookup {index}{count}", (trees.as_text(first), trees.as_text(second)))
+        for index, (first, second, matrix) in enumerate(value.lookups[:MOST_LOOKUPS])
+    ]
+
+
+@panels.register
+def _(value: Rules) -> list[Panel]:
+    return panels(value.filter)
+
+
+@panels.register
+def _(value: Table) -> list[Panel]:
+    """Each numeric result against the first setting: a line for each value of the others, and bars over seeds."""
+    table = summarise(value) if "seed" in value.settings and len(value.settings) > 1 else value
+    names, rows = table.flat()
+    measures = [
+        name
+        for name in names
+        if name not in (*table.settings, "trials") and not (name.endswith(" sd") and name[:-3] in names)
+        if any(isinstance(row.get(name), int | float | np.number | np.bool_) for row in rows)
+    ]
+    if not measures or not table.settings:
+        raise CbrError("this table has no settings with numeric results to plot")
+    across, *others = table.settings
+    ticks = list(dict.fromkeys(str(row[across]) for row in rows))
+    is_numeric = len(ticks) > 12 and all(isinstance(row[across], int | float | np.number) for row in rows)
+    lines: dict[str, list[dict[str, Any]]] = {}
+    for row in rows:
+        lines.setdefault(", ".join(f"{name} {row[name]}" for name in others), []).append(row)
+
+    def series(label: str, line: list[dict[str, Any]], measure: str) -> Series:
+        x = [row[across] if is_numeric else ticks.index(str(row[across])) for row in line]
+        y, error = (np.array([row.get(name) for row in line], float) for name in (measure, f"{measure} sd"))
+        return Series(np.array(x), y, label, np.nan_to_num(error))
+
+    return [
+        Panel(curves=[series(*line, name) for line in lines.items()], axes=(across, name), ticks=() if is_numeric else ticks)
+        for name in measures
+    ]
+
+
+def stages(filter: Filter, image: Array | None, most: int = 3) -> list[Panel]:
+    """The paper's Fig. 3, a row for each of the weightiest lookups: input, both operations, matrix and result."""
+    order = sorted(range(len(filter.lookups)), key=lambda index: -filter.lookups[index].matrix.weight)[:most]
+    if image is None:
+        return panels(filter)
+    operands, result = filter.operands(image), as_displayable(filter(image))
+    return [
+        panel
+        for index in order
+        for first, second, matrix in [filter.lookups[index]]
+        for panel in (
+            Panel("input", image=filter.scaling.apply(image)),
+            Panel(f"op1 {trees.as_text(first)}", image=as_displayable(operands[index][0].astype(np.int16) + 2)),
+            Panel(f"op2 {trees.as_text(second)}", image=as_displayable(operands[index][1].astype(np.int16) + 2)),
+            _matrix_panel(matrix.pixels, f"matrix {index}"),
+            Panel("result" + f" of all {len(filter.lookups)} lookups" * (len(filter.lookups) > 1), image=result),
+        )
+    ]
+
+
+def plot(*curves: Any, labels: Sequence[str] = (), axes: Sequence[str] = ("", ""), dots: bool = False) -> Panel:
+    """Several curves in one panel, for `show`. Each is a vector, or #(x y).
+
+    Example:
+        (show (plot (uniform 20) #((np.arange 20) (uniform 20)) :labels ["one" "other"] :axes ["step" "value"]))
+    """
+    series = []
+    for curve, label in zip(curves, [*labels, *[""] * len(curves)], strict=False):
+        values = numeric("a curve", curve, float)
+        if values.ndim != 1 and (values.ndim != 2 or len(values) != 2):
+            raise CbrError(f"a curve must be a vector or #(x y), not an array of shape {list(values.shape)}")
+        series.append(Series(*((np.arange(len(values)), values) if values.ndim == 1 else values), str(label)))  # type: ignore[arg-type]
+    return Panel(curves=series, axes=(str(axes[0]), str(axes[1])), style="dots" if dots else "")

@@ -1,0 +1,1 @@
+"""The session, the prompt, help and the break loop."""

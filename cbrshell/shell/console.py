@@ -1,0 +1,117 @@
+"""The host of jobs in a process that cbrshell owns: progress, signals, and saving what an interrupted job has made."""
+
+import os
+import signal
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from cbrshell import jobs, store
+from cbrshell.errors import CbrError, CbrWarning
+from cbrshell.files import claim
+from cbrshell.shell.progress import ProgressBar
+
+
+class Aborted(BaseException):
+    """The user gave up a job at break>."""
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+class Console(jobs.Host):
+    def __init__(self) -> None:
+        self.is_interactive = sys.stdin is not None and sys.stdin.isatty() and (sys.stdout.isatty() or sys.stderr.isatty())
+        self.take_a_break: Callable[[Exception | None], None] | None = None  # set where a prompt may open
+        self.output: Path | None = None  # where the result is meant to go
+        self._shows_progress = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self._bar: ProgressBar | None = None
+        self._signal = 0
+        self._has_announced = False
+        self._show_other_warning = warnings.showwarning
+
+    def install(self) -> "Console":
+        jobs.host = self
+        signal.signal(signal.SIGINT, self._on_signal)
+        signal.signal(signal.SIGTERM, self._on_signal)
+        warnings.showwarning = self._show_warning
+        warnings.simplefilter("always", CbrWarning)
+        return self
+
+    def _show_warning(self, message: Any, category: type[Warning], *place: Any, **more: Any) -> None:
+        if issubclass(category, CbrWarning):
+            say(f"warning: {message}")
+        else:
+            self._show_other_warning(message, category, *place, **more)
+
+    def _on_signal(self, number: int, frame: Any) -> None:
+        """Inside a job only note the signal: its state is half-changed now, and whole at the next poll."""
+        if jobs.stack.runs and not self._signal:
+            self._signal = number
+            return
+        self._signal = 0
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+    def forget_signals(self) -> None:
+        self._signal = 0
+
+    def poll(self) -> None:
+        if threading.current_thread() is not threading.main_thread():
+            return
+        if self._signal == signal.SIGINT and self.take_a_break:
+            self._pause(None)
+        elif self._signal:
+            self._save_and_exit()
+        elif self._shows_progress:
+            if self._bar is None or self._bar.run is not jobs.stack.runs[0]:
+                self._bar = ProgressBar(jobs.stack.runs[0])
+            self._bar.update()
+
+    def leave(self) -> None:
+        if self._bar:
+            self._bar.put_away()
+
+    def mend(self, error: Exception) -> bool:
+        is_false_start = isinstance(error, CbrError) and not jobs.stack.runs[0].job.steps  # nothing to lose yet
+        if not self.take_a_break or is_false_start or isinstance(error, BrokenPipeError):
+            return False
+        self._pause(error)
+        return True
+
+    def _pause(self, error: Exception | None) -> None:
+        assert self.take_a_break
+        bar, runs, started, self._signal = self._bar, jobs.stack.runs, time.perf_counter(), 0
+        self.leave()
+        sys.stderr.write("\r\x1b[K" * self._shows_progress)  # the terminal has echoed ^C
+        self.take_a_break(error)
+        self._bar = bar
+        for run in runs:  # time at the prompt is not taken from a budget
+            run.started += time.perf_counter() - started
+
+    def _save_and_exit(self) -> None:
+        self.leave()
+        run, jobs.stack.runs, runs = jobs.stack.runs[0], [], jobs.stack.runs  # with no job running, a signal acts at once
+        job, output = run.job, self.output or Path(f"{run.job.name}.json")
+        stopped = f"{job.name} was interrupted after {job.steps:,} {job.unit}"
+        try:
+            job.close()
+            result = job.result
+            store.encode(result)
+            path = output if self.output and not output.exists() else claim(f"{output.with_suffix('')}-interrupted", output.suffix)
+            store.save(result, path)
+            say(f"{stopped}; the result so far is in {path}")
+        except CbrError as error:
+            say(f"{stopped}; the result so far was not saved: {error}")
+        finally:
+            jobs.stack.runs = runs
+        raise SystemExit(128 + self._signal)
+
+    def compiling(self) -> None:
+        if not self._has_announced:
+            self._has_announced = True
+            say("compiling inner loops for this machine; this takes a few seconds, once")

@@ -1,0 +1,238 @@
+"""Sweeps: one function over a grid of settings, on local processes or a cluster."""
+
+import inspect
+import itertools
+import json
+import math
+import os
+import pickle
+import queue
+import warnings
+from collections.abc import Callable, Iterable
+from types import CodeType
+from typing import IO, Any
+
+from cbrshell import jobs, store, streams
+from cbrshell.checkpoints import fingerprint
+from cbrshell.errors import CbrError, CbrWarning, instance, whole
+from cbrshell.files import PathLike, as_path, check_writable, reporting, write_text
+from cbrshell.tables import Table
+from cbrshell.threads import cores
+from cbrshell.version import VERSION
+from cbrshell.workers import Task, Workers, parcel, pickled
+
+MAX_TRIALS = 1_000_000
+
+
+def _plain(value: Any) -> Any:
+    """A Hy keyword as its name, since options take either."""
+    return value.name if type(value).__name__ == "Keyword" else value
+
+
+def _key(settings: dict[str, Any]) -> str:
+    """What identifies a trial, wherever it stands in the grid. A function is known by its name."""
+    named = {name: getattr(value, "__name__", value) for name, value in settings.items()}
+    return store.digest(fingerprint(named))
+
+
+def _code_of(code: Any) -> Any:
+    """What a function does, without its place in its file."""
+    if isinstance(code, frozenset):
+        return sorted(map(repr, code))
+    if not isinstance(code, CodeType):
+        return repr(code)
+    return [code.co_code.hex(), code.co_names, [_code_of(constant) for constant in code.co_consts]]
+
+
+class ResultsFile:
+    """JSON lines: a header, and then each trial's row as it finishes."""
+
+    def __init__(self, path: PathLike, header: dict[str, Any]) -> None:
+        if as_path(path).suffix.lower() == ".csv":
+            raise CbrError(f'a results file holds JSON lines; name it .jsonl, and get CSV from (save rows "{path}")')
+        check_writable(path)
+        self.path, self.rows = path, {}
+        if not as_path(path).exists() or not as_path(path).stat().st_size:
+            first = {"format": "cbrshell", "version": store.FORMAT, "kind": "results", "product": VERSION}
+            write_text(path, json.dumps(first | header) + "\n")
+        with reporting("read", path):
+            lines = as_path(path).read_bytes().splitlines()
+        self.header = self._checked_header(lines[0], header)
+        for line in map(_parsed, lines[1:]):
+            if isinstance(line, dict) and "outcome" in line:  # a line cut short by a kill is run again
+                self.rows[line.get("key")] = store.decode(line["outcome"], path)
+        with reporting("write", path):
+            self._file: IO[bytes] = as_path(path).open("ab")
+            if _parsed(lines[-1]) is None or not as_path(path).read_bytes().endswith(b"\n"):
+                self._file.write(b"\n")
+
+    def _checked_header(self, line: bytes, wanted: dict[str, Any]) -> dict[str, Any]:
+        found = _parsed(line)
+        store.check_header(found, self.path)
+        if found.get("kind") != "results":
+            raise CbrError(f"{self.path} holds a {found.get('kind')}, not the results of a sweep")
+        for name in ("trial", "settings"):
+            if found.get(name) != wanted[name]:
+                raise CbrError(f"{self.path} is from another sweep: its {name} was {found.get(name)}, not {wanted[name]}")
+        if found.get("code") != wanted["code"]:
+            message = f"{wanted['trial']} has been edited since {self.path} was begun; its finished rows are kept"
+            warnings.warn(message, CbrWarning, stacklevel=2)
+        return found  # type: ignore[no-any-return]
+
+    def add(self, key: str, settings: dict[str, Any], outcome: dict[str, Any]) -> dict[str, Any]:
+        try:
+            encoded = store.encode(outcome)
+        except CbrError as error:
+            outcome = {"result": None, "error": f"the result cannot go in a results file: {error}"}
+            encoded = store.encode(outcome)
+        shown = {name: fingerprint(getattr(value, "__name__", value)) for name, value in settings.items()}
+        with reporting("write", self.path):
+            self._file.write(json.dumps({"settings": shown, "outcome": encoded, "key": key}).encode() + b"\n")
+            self._file.flush()
+        return outcome
+
+    def close(self) -> None:
+        with reporting("write", self.path), self._file:
+            self._file.flush()
+            os.fsync(self._file.fileno())
+
+
+def _parsed(line: bytes) -> Any:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+
+
+class Sweep(jobs.Job):
+    """Call `trial` with every combination of the settings in `grid`, on all cores, and return the rows in grid order.
+
+    A setting named "seed" also seeds the trial's random stream. A trial that fails gives a row with its "error". With
+    a `results` file, rows are written as they finish and a rerun does only what is missing or failed. `scheduler` is
+    the address of a Dask scheduler.
+
+    Example:
+        (sweep (fn [hidden seed] (* hidden seed)) {"hidden" [10 20] "seed" (range 2)})
+    """
+
+    name = "sweep"
+    unit = "trials"
+
+    def __init__(
+        self,
+        trial: Callable[..., Any],
+        grid: dict[str, Iterable[Any]],
+        results: PathLike | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        seed: streams.Seed = None,
+    ) -> None:
+        super().__init__(seed)
+        self.trial = jobs.Redefinable("the trial", trial)
+        self.axes = _axes(grid)
+        self.grid = [dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())]
+        _check_call(trial, self.axes)
+        self.keys = [_key(settings) for settings in self.grid]
+        self.count = cores() if workers is None else whole("workers", workers, 1, 1024)
+        self.scheduler, self.outcomes = scheduler, {}
+        self._sent = parcel(trial)
+        self._workers: Workers | None = None
+        self._file = None
+        if results is not None:
+            code = store.digest(_code_of(getattr(trial, "__code__", None)))
+            header = {"trial": self.trial.name, "settings": sorted(self.axes), "code": code, "seed": self.seed}
+            self._file = ResultsFile(results, header)
+            self.seed = whole("the seed in the results file", self._file.header.get("seed"), 0)
+            known = ((place, self._file.rows.get(key)) for place, key in enumerate(self.keys))
+            self.outcomes = {place: outcome for place, outcome in known if outcome and "error" not in outcome}
+        self.total = len(self.grid) - len(self.outcomes)
+
+    @property
+    def done(self) -> bool:  # type: ignore[override]
+        return len(self.outcomes) == len(self.grid)
+
+    def _task(self, place: int) -> Task:
+        settings = self.grid[place]
+        seed = streams.draw_seed(settings["seed"]) if "seed" in settings else self.seed ^ int(self.keys[place][:12], 16)
+        return Task(place, pickled("a setting", {_argument(name): value for name, value in settings.items()}), seed)
+
+    def advance(self, most: int) -> None:
+        if self._workers is None:
+            tasks = [self._task(place) for place in range(len(self.grid)) if place not in self.outcomes]
+            self._workers = Workers(self._sent, tasks, self.count, self.scheduler)
+        while True:
+            try:
+                self._record(self._workers.finished.get(timeout=jobs.SLICE))
+                return
+            except queue.Empty:
+                jobs.poll()
+                if jobs.stack.runs[0].stopped:
+                    raise jobs.StepAbandoned from None
+
+    def _record(self, arrival: tuple[int, bytes] | BaseException) -> None:
+        if isinstance(arrival, BaseException):
+            raise arrival
+        place, outcome = arrival[0], pickle.loads(arrival[1])
+        self.outcomes[place] = self._file.add(self.keys[place], self.grid[place], outcome) if self._file else outcome
+        self.steps += 1
+
+    def close(self) -> None:
+        if self._workers:
+            self._workers.stop()
+            while not self._workers.finished.empty():  # what finished during a break is kept too
+                if isinstance(arrival := self._workers.finished.get(), tuple):
+                    self._record(arrival)
+        if self._file:
+            self._file.close()
+        self._workers = self._file = None
+
+    @property
+    def result(self) -> Table:
+        table = Table((self.grid[place] | self.outcomes[place] for place in sorted(self.outcomes)), self.axes)
+        table.provenance = (self.provenance(),)
+        return table
+
+    def finish(self) -> Table:
+        if errors := [outcome["error"] for outcome in self.outcomes.values() if "error" in outcome]:
+            warnings.warn(f"{len(errors)} of {len(self.grid)} trials failed, as with {errors[0]}", CbrWarning, stacklevel=4)
+        return self.result
+
+    def settings(self) -> dict[str, Any]:
+        return {"trial": self.trial.name}
+
+    def inputs(self) -> dict[str, Any]:
+        return {"grid": self.keys}
+
+    def state(self) -> dict[str, Any]:
+        return {"outcomes": self.outcomes}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.outcomes |= state["outcomes"]
+
+
+def _argument(name: str) -> str:
+    if name.replace("-", "_").isidentifier():
+        return name.replace("-", "_")
+    import hy
+
+    return str(hy.mangle(name))
+
+
+def _axes(grid: Any) -> dict[str, list[Any]]:
+    axes = {}
+    for name, values in instance("the grid", grid, dict, 'a dict such as {"seed" (range 4)}').items():
+        name = instance("the name of a setting", _plain(name), str, "a string or a keyword")
+        if name in ("result", "error"):
+            raise CbrError(f"a setting cannot be named {name}, which is a column of the rows")
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            raise CbrError(f"the setting {name} needs a list of values, such as [{values}]")
+        axes[name] = [_plain(value) for value in itertools.islice(values, MAX_TRIALS + 1)]
+    whole("the number of trials", math.prod(map(len, axes.values())), 0, MAX_TRIALS)
+    return axes
+
+
+def _check_call(trial: Callable[..., Any], names: Iterable[str]) -> None:
+    try:
+        inspect.signature(trial).bind(**dict.fromkeys(map(_argument, names)))
+    except TypeError as error:
+        raise CbrError(f"the grid's settings must be the trial's parameters: {error}") from None
