@@ -135,6 +135,7 @@ class Sweep(jobs.Job):
         self.keys = [_key(settings) for settings in self.grid]
         self.count = cores() if workers is None else whole("workers", workers, 1, 1024)
         self.scheduler, self.outcomes = scheduler, {}
+        self.warnings: list[str] = []
         self._sent = parcel(trial)
         self._workers: Workers | None = None
         self._file = None
@@ -173,6 +174,7 @@ class Sweep(jobs.Job):
         if isinstance(arrival, BaseException):
             raise arrival
         place, outcome = arrival[0], pickle.loads(arrival[1])
+        self.warnings += [outcome.pop("warning")] if "warning" in outcome else []
         self.outcomes[place] = self._file.add(self.keys[place], self.grid[place], outcome) if self._file else outcome
         self.steps += 1
 
@@ -193,8 +195,11 @@ class Sweep(jobs.Job):
         return table
 
     def finish(self) -> Table:
-        if errors := [outcome["error"] for outcome in self.outcomes.values() if "error" in outcome]:
-            warnings.warn(f"{len(errors)} of {len(self.grid)} trials failed, as with {errors[0]}", CbrWarning, stacklevel=4)
+        errors = [outcome["error"] for outcome in self.outcomes.values() if "error" in outcome]
+        for verb, messages in (("failed", errors), ("warned", self.warnings)):
+            if messages:
+                summary = f"{len(messages)} of {len(self.grid)} trials {verb}, such as: {messages[0]}"
+                warnings.warn(summary, CbrWarning, stacklevel=5)
         return self.result
 
     def settings(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import cache
@@ -63,10 +64,11 @@ def _attempt(trial: bytes, task: Task, home: tuple[int, str, list[str]] | None) 
             _leave_with(home[0])
             os.chdir(home[1])
             sys.path[:] = home[2]
-        with streams.using(streams.Stream(task.seed)):
+        with streams.using(streams.Stream(task.seed)), warnings.catch_warnings(record=True) as caught:
             function, own_operations = pickle.loads(trial)
             OPERATIONS.update(own_operations)
-            outcome = pickled("the result", {"result": function(**pickle.loads(task.settings))})
+            result = function(**pickle.loads(task.settings))
+        outcome = pickled("the result", {"result": result} | {"warning": str(one.message) for one in caught[:1]})
     except (Exception, SystemExit) as error:
         outcome = pickle.dumps({"result": None, "error": f"{type(error).__name__}: {error}"})
     return task.place, outcome

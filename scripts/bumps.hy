@@ -8,19 +8,19 @@
 
 (setv prototype (disc 15 7 7)                    ; the circle and some of the field round it
       prototype (- prototype (.mean prototype))
-      critic (feature-net prototype (cascade-net (* 16 16)) [64 64] :stride 4 :span [-1 1])
+      critic (feature-net prototype (cascade-net (* 16 16)) [64 64] :stride 4 :span [-1 1] :power 3)
       blank (np.full [64 64] -1.0)
       examples (patterns (lfor [x y] (uniform 600 2 :low 4 :high 60) (disc 64 x y))))
 (teach examples [blank] [0])
 
 (defn bumpy? [fields]
   "Whether something on the field looks like the circle."
-  (> (.max (.features critic fields) :axis 1) 0.8))
+  (> (.max (.features critic fields) :axis 1) 0.5))
 
-(setv creating {"start" blank  "noise" 0.1  "tolerance" 0.05})
+(setv creating {"start" blank  "noise" 0.2  "tolerance" 0.05})
 (reinforce critic examples bumpy? :steps 24 :n 32 :creating creating)
 
-(setv made (create critic :n 9 #** creating))
+(setv made (create critic :n 9 :start blank :noise 0.2 :tolerance 0.01))
 (print f"{(- (len examples) 601)} creations were judged, and the net grew {(len critic.net.hidden)} hidden units.")
 (print f"{(.sum (bumpy? made))} of 9 new creations hold a bump.")
 (show {"examples" (.reshape (at examples.inputs :9) 9 64 64)  "creations" made})

@@ -27,8 +27,9 @@
 (setv ground (texture (sample "gravel") :size [512 512])
       [image goal] (cheque (at ground :256))
       [unseen truth] (cheque (at ground 256:))
-      f (learn image goal :lookups 3 :generations 48))
+      f (learn image goal :lookups 5 :generations 64))
 
 (print (source f))
 (print f"F-measure on the cheque that it never saw: {(f-measure (f unseen) truth) :.2f}")
-(show {"example" image  "its painted goal" goal  "a new cheque" unseen  "its writing, lifted off" (f unseen)})
+(show {"example" image  "its painted goal" goal  "a new cheque" unseen  "its writing, lifted off" (f unseen)}
+      :columns 2)

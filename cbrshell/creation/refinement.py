@@ -173,7 +173,7 @@ class Refinement(Job):
         failed = np.count_nonzero(self.records[:, 0] > self.tolerance)
         if failed and not any(isinstance(run.job, Training) for run in stack.runs):  # drafts are expected to fail
             advice = "`.converged` of the result says which; train the critic further, or raise :tolerance"
-            warnings.warn(f"{failed} of {len(self.rows)} creations did not converge: {advice}", CbrWarning, stacklevel=4)
+            warnings.warn(f"{failed} of {len(self.rows)} creations did not converge: {advice}", CbrWarning, stacklevel=5)
         return self.result
 
     def settings(self) -> dict[str, Any]:

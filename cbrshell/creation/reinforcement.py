@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cbrshell import streams
-from cbrshell.creation.refinement import Refinement
+from cbrshell.creation.refinement import Creations, Refinement
 from cbrshell.errors import Array, CbrError, finite, instance, whole
 from cbrshell.jobs import Redefinable, mending
 from cbrshell.nets.net import Net, Training
@@ -58,8 +58,7 @@ class Reinforcement(Training):
         if self.steps and self.steps % self.period == 0:
             job = Refinement(self.net, self.n, seed=self.rng, **self.creating)
             job.advance(DRAFT_STEPS)
-            drafts = np.asarray(job.result)
-            self._learn_from(drafts, mending(self._verdicts, drafts))
+            self._learn_from(job.result, mending(self._verdicts, np.asarray(job.result)))
         super().advance(min(most, self.period - self.steps % self.period))
 
     def _verdicts(self, drafts: Array) -> Array:
@@ -68,7 +67,7 @@ class Reinforcement(Training):
             raise CbrError(f"the judge must give a verdict for each of the {len(drafts)} drafts, not {verdicts.size}")
         return verdicts.reshape(len(drafts), -1)
 
-    def _learn_from(self, drafts: Array, verdicts: Array) -> None:
+    def _learn_from(self, drafts: Creations, verdicts: Array) -> None:
         self.accepted = float((verdicts > 0.5).all(1).mean())
         self.patterns.teach(drafts, verdicts)
 
@@ -96,8 +95,11 @@ class Restriction(Reinforcement):
     def done(self) -> bool:  # type: ignore[override]
         return self.unblemished >= 200
 
-    def _learn_from(self, drafts: Array, verdicts: Array) -> None:
+    def _learn_from(self, drafts: Creations, verdicts: Array) -> None:
         good = (verdicts > 0.5).all(1)
         self.accepted = float(good.mean())
-        self.unblemished = self.unblemished + len(good) if good.all() else 0
-        self.patterns.teach(drafts[~good], verdicts[~good])
+        self.unblemished = self.unblemished + len(good) if good.all() and np.all(drafts.converged) else 0
+        # Counterexamples alone would teach the critic to reject everything, so as many good drafts go in with them.
+        doubted = ~np.asarray(drafts.converged)
+        chosen = ~good | doubted | (np.cumsum(good) <= np.count_nonzero(~good))
+        self.patterns.teach(drafts[chosen], verdicts[chosen])

@@ -184,7 +184,7 @@ class Evolution(Job):
     def finish(self) -> Any:
         if self.method != "pareto" and not self.result.is_useful:
             advice = "check that each goal belongs to its image and marks something that can be seen there"
-            warnings.warn(f"found nothing useful: on held-out pixels the filter is little better than chance; {advice}", CbrWarning, stacklevel=4)
+            warnings.warn(f"found nothing useful: on held-out pixels the filter is little better than chance; {advice}", CbrWarning, stacklevel=5)
         return self.result
 
     def settings(self) -> dict[str, Any]:

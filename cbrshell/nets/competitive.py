@@ -10,12 +10,13 @@ from cbrshell.nets.net import Net
 from cbrshell.nets.product import product
 
 MEMORY = 500  # a unit is the mean of about this many of its latest wins, so it can follow patterns that change
+NEARNESS = 0.4  # noise looks worse than the examples' own variety, so a creation must be nearer its unit than they are
 
 
 class CompetitiveNet(Net):
     """A net of `units` prototypes, which learns from good patterns alone.
 
-    Its critique is 1 for a pattern as near its winning unit as the examples are, and falls with distance.
+    Its critique is 1 for a pattern well inside the examples' scatter round its winning unit, and falls with distance.
 
     Example:
         (create (train (competitive-net 2 4) (patterns (uniform 200 2)) :steps 50) :n 3)
@@ -50,7 +51,7 @@ class CompetitiveNet(Net):
 
     def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
         ways = self.prototypes[self.winners(rows)] - rows
-        radius = max(self.scatter[0] ** 0.5, 1e-3 * (self.span[1] - self.span[0]))
+        radius = max(NEARNESS * self.scatter[0] ** 0.5, 1e-3 * (self.span[1] - self.span[0]))
         distances = np.maximum(np.linalg.norm(ways, axis=1, keepdims=True), np.float32(radius))
         critiques = np.float32(radius) / distances
         return critiques, ways if aim[0] >= 1 else ways * (1 - critiques / max(aim[0], np.float32(1e-6)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from cbrshell.errors import Array, CbrError, finite, instance, whole
 from cbrshell.heavy import cv2
-from cbrshell.nets.critic import MAX_WEIGHTS, Critic, as_critic, as_span
+from cbrshell.nets.critic import MAX_WEIGHTS, Critic, as_critic, as_rows, as_span
 from cbrshell.nets.net import Net
 
 
@@ -15,17 +15,18 @@ class FeatureNet(Net):
     """A critic that sees a field of `shape` through its correlations with `prototypes`, at every `stride`th place.
 
     `prototypes` is one small array, or a list of them. A perfect match gives 1. `net` gets one input for each
-    prototype and place, and is what training changes; its gradients are passed back to the field.
+    prototype and place, and is what training changes; its gradients are passed back to the field. With a `power`
+    above 1, negative correlations count as 0 and the rest are raised to it, so that only good matches stand out.
 
     Example:
         (feature-net (np.ones [3 3]) (backprop-net [16 8 1]) [8 8] :stride 2)
     """
 
     kind = "feature-net"
-    fields = ("prototypes", "net", "shape", "stride", "span")
+    fields = ("prototypes", "net", "shape", "stride", "span", "power")
 
     def __init__(
-        self, prototypes: Any, net: Critic, shape: Sequence[int], stride: int = 1, span: Sequence[float] = (0, 1)
+        self, prototypes: Any, net: Critic, shape: Sequence[int], stride: int = 1, span: Sequence[float] = (0, 1), power: int = 1
     ) -> None:
         super().__init__()
         self.shape: tuple[int, ...] = tuple(whole("the field's size", size) for size in np.ravel(shape).tolist())
@@ -34,6 +35,7 @@ class FeatureNet(Net):
             raise CbrError("the field must be a row or an image, and each prototype must have as many dimensions")
         self.inputs = whole("the size of the field", int(np.prod(self.shape)), 1, MAX_WEIGHTS)
         self.net, self.stride, self.span = as_critic(net), whole("stride", stride), as_span(span)
+        self.power = whole("power", power, 1, 8)
         self.outputs, self.tolerance = net.outputs, net.tolerance
         self._field = (1, *self.shape)[-2:]
         masks = self.prototypes.reshape(-1, *(1, *self.prototypes.shape[-len(self.shape) :])[-2:])
@@ -45,8 +47,14 @@ class FeatureNet(Net):
         if isinstance(net, Net):
             self.batch, self.takes_whole_set = net.batch, net.takes_whole_set
 
-    def features(self, rows: Array) -> Array:
-        """The correlations, as the rows that the net behind sees."""
+    def features(self, patterns: Array) -> Array:
+        """The rows that the net behind sees."""
+        return self._sharpened(self._correlations(as_rows("the patterns", patterns, self.inputs)))
+
+    def _sharpened(self, correlations: Array) -> Array:
+        return correlations if self.power == 1 else np.maximum(correlations, 0) ** self.power
+
+    def _correlations(self, rows: Array) -> Array:
         found = np.empty((len(rows), *self._grid), np.float32)
         for field, maps in zip(rows.reshape(-1, *self._field), found, strict=True):
             for mask, one in zip(self._masks, maps, strict=True):
@@ -57,7 +65,9 @@ class FeatureNet(Net):
         return self.net.judge(self.features(rows))
 
     def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
-        critiques, pulls = self.net.advise(self.features(rows), aim)
+        correlations = self._correlations(rows)
+        critiques, pulls = self.net.advise(self._sharpened(correlations), aim)
+        pulls = pulls * self.power * np.maximum(correlations, 0) ** (self.power - 1)
         directions, spikes = np.zeros((len(rows), *self._field), np.float32), np.zeros(self._field, np.float32)
         anchor = tuple((size - 1) // 2 for size in self._masks.shape[:0:-1])
         for direction, maps in zip(directions, pulls.reshape(-1, *self._grid), strict=True):

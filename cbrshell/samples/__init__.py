@@ -43,13 +43,13 @@ def cheque(ground: Array | None = None, seed: streams.Seed = None) -> tuple[Arra
     ground = sample("gravel") if ground is None else as_bytes(ground)
     ground = np.rot90(ground, 2 * rng.integers(2))[:: rng.choice([-1, 1])]
     ink = np.zeros(ground.shape[:2], np.uint8)
-    for line in range(50, len(ink) - 20, 62):
+    for line in range(44, len(ink) - 20, 60):
         left = rng.uniform(8, 20)
         while left < ink.shape[1] - 50:
-            path = _word(rng, int(rng.integers(3, 7))) * 15 + (left, line + rng.normal(0, 2))
+            path = _word(rng, int(rng.integers(3, 7))) * 17 + (left, line + rng.normal(0, 2))
             cv2.polylines(ink, [np.rint(path * 16).astype(np.int32)], False, 255, 2, cv2.LINE_AA, 4)
             left = path[:, 0].max() + 14
     cover = (ink / 255).reshape(ink.shape + (1,) * (ground.ndim - 2))
-    paper = 40 + 0.85 * ground
-    image = paper + cover * (0.25 * paper + 45 + rng.normal(0, 4, cover.shape) - paper)
+    paper = 95 + 0.65 * ground  # the ground's dark parts are as dark as the ink, so no threshold will do
+    image = paper + cover * (0.3 * paper + 55 + rng.normal(0, 4, cover.shape) - paper)
     return np.rint(image.clip(0, 255)).astype(np.uint8), ink > 127

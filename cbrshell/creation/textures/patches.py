@@ -118,7 +118,6 @@ class PatchCritic(Critic):
     def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
         image = rows.reshape(*self.size, -1)
         cost = self._compete(image)
-        if self.conscience:
-            self._handicap(cost)
+        self._handicap(cost)
         distance = (cost / (PATCH**2 * self.units.channels)) ** 0.5
         return np.full((1, 1), 1 - (1 + distance) / 256, np.float32), (self.blended() - image).reshape(1, -1)

@@ -76,7 +76,7 @@ class Texture(Job):
         conscience = 0.3 if level == self.coarsest else 0.1 if level else 0.15
         # Above the finest scale, many broad patches straighten lines; at it, few narrow ones keep the grain sharp.
         stride, blending = (2, 4.0) if level else (4, 1.4)
-        self.patches = PatchCritic(units, shape, stride, conscience * self.keeps_proportions, blending)
+        self.patches = PatchCritic(units, shape, stride, conscience, blending)
         self.statistics = StatisticsCritic(units, shape)
         self.fixed, self.free = self._constraints(level, shape)
 
