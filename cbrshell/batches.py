@@ -78,7 +78,9 @@ class Batch(Job):
                 if identity(target) in inputs:
                     self.problems.append(f"skipped {path}: its mask would overwrite the input {target}")
                 elif name in pages:
-                    self.problems.append(f"skipped {path}: its mask would overwrite {target}, the mask of {pages[name].source}")
+                    self.problems.append(
+                        f"skipped {path}: its mask would overwrite {target}, the mask of {pages[name].source}"
+                    )
                 else:
                     pages[name] = Page(path, page, pixels, target)
         return list(pages.values())
@@ -104,7 +106,10 @@ class Batch(Job):
         try:
             found = self.filter.scores(image) if self.scores else self.filter(image, self.threshold)
             del image
-            write_channels(np.rint(255 - 255 * found).astype(np.uint8) if self.scores else self.filter.paint.apply(found), page.target)
+            write_channels(
+                np.rint(255 - 255 * found).astype(np.uint8) if self.scores else self.filter.paint.apply(found),
+                page.target,
+            )
         except (CbrError, MemoryError) as error:
             return f"{page.source}: {error if isinstance(error, CbrError) else 'there is not enough memory for it'}"
         return None

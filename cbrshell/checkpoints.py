@@ -19,7 +19,11 @@ def fingerprint(value: Any) -> Any:
     """A short stand-in for data, equal only for equal data."""
     if isinstance(value, np.ndarray):
         content = np.ascontiguousarray(np.ma.filled(value.astype(np.int8), -1) if hasattr(value, "mask") else value)
-        return [list(value.shape), value.dtype.name, hashlib.sha256(content.reshape(-1).view(np.uint8).data).hexdigest()]
+        return [
+            list(value.shape),
+            value.dtype.name,
+            hashlib.sha256(content.reshape(-1).view(np.uint8).data).hexdigest(),
+        ]
     if isinstance(value, Saved):
         value = value.data()
     if isinstance(value, dict):
@@ -47,11 +51,15 @@ class Checkpoint:
             for name, value in self.settings.items()
             if saved["settings"].get(name) != value
         ]
-        differences += [f"the {name} differed" for name, value in self.inputs.items() if saved["inputs"].get(name) != value]
+        differences += [
+            f"the {name} differed" for name, value in self.inputs.items() if saved["inputs"].get(name) != value
+        ]
         if saved["steps"] > run.steps:
             differences.append(f"it has done {saved['steps']} {job.unit}, more than the {run.steps} asked for")
         if differences:
-            raise CbrError(f"the checkpoint {self.path} is from another run: {'; '.join(differences)}. Delete it to start afresh")
+            raise CbrError(
+                f"the checkpoint {self.path} is from another run: {'; '.join(differences)}. Delete it to start afresh"
+            )
         job.restore(saved["state"])
         job.steps, run.elapsed, run.stopped = saved["steps"], saved["elapsed"], saved["stopped"]
         job.rng.bit_generator.state, run.clause_stream.rng.bit_generator.state = saved["streams"]

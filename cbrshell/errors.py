@@ -52,7 +52,9 @@ def whole(what: str, value: Any, low: int = 1, high: float = math.inf) -> int:
 def number(what: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """`value` as a finite float from `low` to `high`."""
     if not isinstance(value, float | int | np.number) or not (math.isfinite(value) and low <= value <= high):
-        limits = "" if low == -math.inf else f" of at least {low:g}" if high == math.inf else f" from {low:g} to {high:g}"
+        limits = (
+            "" if low == -math.inf else f" of at least {low:g}" if high == math.inf else f" from {low:g} to {high:g}"
+        )
         raise CbrError(f"{what} must be a number{limits}, not {_brief(value)}")
     return float(value)
 

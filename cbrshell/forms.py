@@ -21,7 +21,9 @@ class JobForm:
     def __signature__(self) -> inspect.Signature:
         own = inspect.signature(self.make).parameters.values()
         shared = {self.unit: getattr(self.make, "default_steps", None), "seconds": None, "checkpoint": None}
-        budgets = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=value) for name, value in shared.items()]
+        budgets = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=value) for name, value in shared.items()
+        ]
         return inspect.Signature([*own, *budgets])
 
     def start(

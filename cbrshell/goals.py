@@ -28,7 +28,9 @@ def _shared_tones(paths: Sequence[PathLike], goals: list[Tones]) -> tuple[list[C
 
     def match(colour: Colour, others: list[Colour]) -> Colour | None:
         """The shared tone that `colour` is, unless it is told apart from that tone in its own goal."""
-        gaps = {tone: np.abs(np.subtract(tone, colour)).max() for tone in shared if tone == colour or tone not in others}
+        gaps = {
+            tone: np.abs(np.subtract(tone, colour)).max() for tone in shared if tone == colour or tone not in others
+        }
         return min(gaps, key=gaps.__getitem__) if gaps and min(gaps.values()) <= 3 * NOISE else None
 
     for path, goal in zip(paths, goals, strict=True):

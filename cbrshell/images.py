@@ -41,7 +41,9 @@ def _opened(path: PathLike) -> Iterator[Any]:
             with Image.open(file, formats=FORMATS) as picture:
                 yield picture
         except Image.UnidentifiedImageError:
-            raise CbrError(f"cannot read {path}: it is not a readable PNG, JPEG, TIFF, BMP, PNM or WebP image") from None
+            raise CbrError(
+                f"cannot read {path}: it is not a readable PNG, JPEG, TIFF, BMP, PNM or WebP image"
+            ) from None
         except Image.DecompressionBombError:
             raise CbrError(f"cannot read {path}: it has more than the limit of {MAX_PIXELS:,} pixels") from None
         except CbrError as error:

@@ -19,15 +19,23 @@ from cbrshell.saved import KINDS, Saved
 FORMAT = 1
 MAX_BYTES = 1 << 30  # of a file, and of its arrays when unpacked
 _DTYPES = {name: np.dtype(name).newbyteorder("<") for name in ("bool", "float16", "float32", "float64")}
-_DTYPES |= {f"{sign}int{bits}": np.dtype(f"<{sign or 'i'}{bits // 8}") for sign in ("", "u") for bits in (8, 16, 32, 64)}
+_DTYPES |= {
+    f"{sign}int{bits}": np.dtype(f"<{sign or 'i'}{bits // 8}") for sign in ("", "u") for bits in (8, 16, 32, 64)
+}
 
 
 def _pack(array: Array) -> dict[str, Any]:
     if array.dtype.name not in _DTYPES or array.nbytes > MAX_BYTES:
         raise CbrError(f"an array of {array.size:,} {array.dtype} values cannot be saved")
     raw = np.ascontiguousarray(array, _DTYPES[array.dtype.name]).tobytes()
-    level = 9 if array.itemsize == 1 and array.size <= 1 << 16 else 1 if array.dtype.kind != "f" else 0  # floats do not shrink
-    return {"array": array.dtype.name, "shape": list(array.shape), "zlib": base64.b64encode(zlib.compress(raw, level)).decode()}
+    level = (
+        9 if array.itemsize == 1 and array.size <= 1 << 16 else 1 if array.dtype.kind != "f" else 0
+    )  # floats do not shrink
+    return {
+        "array": array.dtype.name,
+        "shape": list(array.shape),
+        "zlib": base64.b64encode(zlib.compress(raw, level)).decode(),
+    }
 
 
 def encode(value: Any, keeps_tuples: bool = True) -> Any:
@@ -49,7 +57,7 @@ def encode(value: Any, keeps_tuples: bool = True) -> Any:
         items = [encode(item, keeps_tuples) for item in value]
         return {"tuple": items} if keeps_tuples and isinstance(value, tuple) else items
     if isinstance(value, dict):
-        return {"dict": [[encode(key), encode(item, keeps_tuples)] for key, item in value.items()]}
+        return {"dict": [[encode(key), encode(item)] for key, item in value.items()]}
     if isinstance(value, GeneratedPatterns):
         raise CbrError(f"{value.name} is code, and files hold only data; save what it was taught, {value.name}.taught")
     raise CbrError(f"a value of type {type(value).__name__} cannot be saved; files hold data, never code")
@@ -128,7 +136,9 @@ def check_header(document: Any, path: PathLike) -> None:
         raise CbrError(f"cannot load {path}: it was not saved by cbrshell")
     version = document.get("version")
     if isinstance(version, int) and version > FORMAT:
-        raise CbrError(f"cannot load {path}: its format {version} is newer than this cbrshell's {FORMAT}; upgrade cbrshell")
+        raise CbrError(
+            f"cannot load {path}: its format {version} is newer than this cbrshell's {FORMAT}; upgrade cbrshell"
+        )
     if version != FORMAT:
         raise CbrError(f"cannot load {path}: its format version is missing or damaged")
 
@@ -162,7 +172,9 @@ def save(value: Any, path: PathLike) -> None:
     suffix = as_path(path).suffix.lower()
     if suffix in SUFFIXES:
         if isinstance(value, Saved) and not hasattr(value, "__array__"):
-            raise CbrError(f"a {value.kind} is not an image; save it as .json, or draw it with (show x :to {str(path)!r})")
+            raise CbrError(
+                f"a {value.kind} is not an image; save it as .json, or draw it with (show x :to {str(path)!r})"
+            )
         save_image(value, path)
     elif suffix == ".csv":
         if not hasattr(value, "as_csv"):

@@ -73,7 +73,9 @@ class ResultsFile:
             raise CbrError(f"{self.path} holds a {found.get('kind')}, not the results of a sweep")
         for name in ("trial", "settings"):
             if found.get(name) != wanted[name]:
-                raise CbrError(f"{self.path} is from another sweep: its {name} was {found.get(name)}, not {wanted[name]}")
+                raise CbrError(
+                    f"{self.path} is from another sweep: its {name} was {found.get(name)}, not {wanted[name]}"
+                )
         if found.get("code") != wanted["code"]:
             message = f"{wanted['trial']} has been edited since {self.path} was begun; its finished rows are kept"
             warnings.warn(message, CbrWarning, stacklevel=2)

@@ -24,7 +24,9 @@ def _flattened(row: dict[str, Any]) -> dict[str, Any]:
         return row
     rest = {name: value for name, value in row.items() if name != "result"}
     names = (str(name).removeprefix(":") for name in result)
-    return rest | {f"result {name}" if name in rest else name: value for name, value in zip(names, result.values(), strict=True)}
+    return rest | {
+        f"result {name}" if name in rest else name: value for name, value in zip(names, result.values(), strict=True)
+    }
 
 
 def _as_cell(value: Any) -> Any:
@@ -50,20 +52,24 @@ class Table(list[dict[str, Any]], Saved):
     def flat(self) -> tuple[list[str], list[dict[str, Any]]]:
         """Column names, and rows in which a result that is a dict is spread over columns."""
         rows = [_flattened(row) for row in self]
-        names = dict.fromkeys([*self.settings, *(name for row in rows for name, value in row.items() if value is not None)])
+        names = dict.fromkeys(
+            [*self.settings, *(name for row in rows for name, value in row.items() if value is not None)]
+        )
         return sorted(names, key=lambda name: name == "error"), rows
 
     def as_csv(self) -> str:
         names, rows = self.flat()
         text = io.StringIO()
-        csv.writer(text).writerows([map(_as_cell, names), *([_as_cell(row.get(name)) for name in names] for row in rows)])
+        csv.writer(text).writerows(
+            [map(_as_cell, names), *([_as_cell(row.get(name)) for name in names] for row in rows)]
+        )
         return text.getvalue()
 
     def __repr__(self) -> str:
         names, rows = self.flat()
         gap = [dict.fromkeys(names, "...")]
         shown = rows if len(rows) <= SHOWN else rows[: SHOWN // 2] + gap + rows[-SHOWN // 2 :]
-        lines = [names, *([_brief(row.get(name)) for name in names] for row in shown)]
+        lines = [list(map(str, names)), *([_brief(row.get(name)) for name in names] for row in shown)]
         widths = [max(len(line[column]) for line in lines) for column in range(len(names))]
         text = "\n".join("  ".join(map(str.rjust, line, widths)).rstrip() for line in lines)
         return text + (f"\n({len(rows):,} rows)" if len(rows) > SHOWN or not rows else "")

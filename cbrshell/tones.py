@@ -77,29 +77,30 @@ def find_tones(channels: Array) -> Tones:
     colours, counts, places = _palette(pixels, opaque)
     if not counts.any():
         return Tones([], np.full(opaque.shape, -1, np.int8))
-    if np.count_nonzero(counts) <= 3 and not _is_ringing(colours, counts):
-        tones = colours[counts > 0]
-        tones = tones[:0] if _is_soft_edge(tones, pixels, opaque) else tones
-    else:
-        tones = colours[:0]
-    if not len(tones):
+    tones = colours[counts > 0]
+    if len(tones) > 3 or _is_ringing(tones) or _is_soft_edge(tones, pixels, opaque):
         tones = _blurred_tones(colours, counts, places, pixels, opaque)
     nearest = np.argmin([((colours - tone) ** 2).sum(1) for tone in tones], axis=0).astype(np.int8)
     found = [(*(int(value) for value in tone), WHITE[3]) for tone in tones]
     return Tones(found, np.where(opaque, nearest[places], np.int8(-1)))
 
 
-def _is_ringing(colours: Array, counts: Array) -> bool:
+def _is_ringing(tones: Array) -> bool:
     """Whether a few light colours differ too little to be meant as different. Dark ones may be labels."""
-    present = colours[counts > 0]
-    return bool(len(present) > 1 and np.ptp(present, axis=0).max() < NOISE and present.max() > NOISE)
+    return bool(len(tones) > 1 and np.ptp(tones, axis=0).max() < NOISE and tones.max() > NOISE)
 
 
 def _is_soft_edge(tones: Array, pixels: Array, opaque: Array) -> bool:
-    """Whether the middle one of three greys only ever lies between the other two."""
-    if len(tones) < 3 or pixels.shape[2] != 1 or tones.max() < NOISE:
+    """Whether the middle one of three tones is only a blend of the others, at edges or as dither."""
+    if len(tones) < 3 or tones.max() < NOISE or _off_line(tones[1:2], tones[0], tones[2])[0] > 0.1:
         return False
-    return not (_plateaus(pixels, opaque, 0) & (pixels[..., 0] == tones[1, 0])).any()
+    return not (_plateaus(pixels, opaque, 0) & (pixels == tones[1, : pixels.shape[2]]).all(2)).any()
+
+
+def _off_line(colours: Array, near: Array, far: Array) -> Array:
+    """How far each colour is from any blend of two others, as a share of the distance between those."""
+    along = ((colours - near) @ (far - near) / ((far - near) ** 2).sum()).clip(0, 1)
+    return np.linalg.norm(colours - near - np.outer(along, far - near), axis=1) / np.linalg.norm(far - near)
 
 
 def _blurred_tones(colours: Array, counts: Array, places: Array, pixels: Array, opaque: Array) -> Array:
@@ -119,6 +120,12 @@ def _blurred_tones(colours: Array, counts: Array, places: Array, pixels: Array, 
         apart = np.min([np.linalg.norm(colours - tone, axis=1) for tone in tones], axis=0) / contrast
         if flat[apart > 0.25].sum() > max(0.1 * counts[apart > 0.25].sum(), 8):
             tones.append(colours[np.argmax(flat * (apart > 0.25))])
+    strangers = counts * (_off_line(colours, *tones[:2]) > 0.5)
+    if (
+        len(tones) == 2
+        and strangers.sum() > 0.1 * counts[np.linalg.norm(colours - commonest, axis=1) > contrast / 4].sum()
+    ):
+        tones.append(colours[strangers.argmax()])  # a third colour, in strokes too thin to have a plateau
     if len(tones) > 3 or counts[apart < 0.004].sum() < 0.25 * counts.sum():
         raise NotAGoal("it has many tones, where a goal has two, or black, white and an unpainted grey")
     return np.array(tones)

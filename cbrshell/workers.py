@@ -55,6 +55,18 @@ def _leave_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def _shield_workers() -> None:
+    """Block Ctrl-C in this thread. The workers that it starts inherit that, so Ctrl-C at the terminal spares them."""
+    if hasattr(signal, "pthread_sigmask"):
+        import multiprocessing.resource_tracker
+
+        from joblib.externals.loky.backend import resource_tracker
+
+        for tracker in (multiprocessing.resource_tracker, resource_tracker):  # starting one unblocks the signal
+            tracker.ensure_running()
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+
+
 def _attempt(trial: bytes, task: Task, home: tuple[int, str, list[str]] | None) -> tuple[int, bytes]:
     """Run one trial in a worker. Each gets its own copy of the function and its data, so none sees another's changes."""
     import hy  # noqa: F401 - compiled Hy code expects it
@@ -119,8 +131,7 @@ class Workers:
         if not self.scheduler:
             from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-            if hasattr(signal, "pthread_sigmask"):  # workers inherit this, so Ctrl-C at the terminal spares them
-                signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            _shield_workers()
             stack.enter_context(joblib.parallel_config("loky", n_jobs=max(self.count, 2), inner_max_num_threads=1))
             return TerminatedWorkerError  # type: ignore[no-any-return]
         try:
@@ -148,7 +159,9 @@ class Workers:
         # With one job joblib would run trials in this process, so one worker means two that are fed one at a time.
         ahead = 1 if self.count == 1 and not self.scheduler else "2*n_jobs"
         try:
-            for place, outcome in joblib.Parallel(return_as="generator_unordered", batch_size=1, pre_dispatch=ahead)(calls()):
+            for place, outcome in joblib.Parallel(return_as="generator_unordered", batch_size=1, pre_dispatch=ahead)(
+                calls()
+            ):
                 del self.waiting[place]
                 self.finished.put((place, outcome))
         except death:

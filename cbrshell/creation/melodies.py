@@ -20,7 +20,9 @@ def save_melody(pitches: Array, path: PathLike, tempo: float = 200) -> None:
     if notes.ndim != 1 or not len(notes) or notes.min() < 0 or notes.max() > 127:
         raise CbrError("a melody must be one row of MIDI pitches from 0 to 127")
     time = np.arange(int(RATE * 60 / number("tempo", tempo, 1, 6000))) / RATE
-    envelope = np.exp(-4 * time) * np.minimum(1, 200 * np.minimum(time, time[::-1]))  # ramps, so that notes do not click
+    envelope = np.exp(-4 * time) * np.minimum(
+        1, 200 * np.minimum(time, time[::-1])
+    )  # ramps, so that notes do not click
     with replacing(path) as file, wave.open(file, "wb") as sound:
         sound.setparams((1, 2, RATE, len(notes) * len(time), "NONE", ""))
         for frequency in 440 * 2 ** ((notes - 69) / 12):

@@ -139,11 +139,15 @@ class Refinement(Job):
 
     def step(self) -> None:
         active, critic = self.active, self.critic
-        critiques, directions = critic.advise(self.rows if len(active) == len(self.rows) else self.rows[active], self.aim)
+        critiques, directions = critic.advise(
+            self.rows if len(active) == len(self.rows) else self.rows[active], self.aim
+        )
         if directions.shape != (len(active), critic.inputs) or critiques.shape != (len(active), critic.outputs):
             raise CbrError("a critic's advise must return critiques (rows, outputs) and directions (rows, inputs)")
         rules = _rules(critic, self.tolerance, self.pace, self.span)
-        left = kernels.refine(self.rows, self.best, self.records, active, critiques, directions, self.aim, self.free, rules)
+        left = kernels.refine(
+            self.rows, self.best, self.records, active, critiques, directions, self.aim, self.free, rules
+        )
         self.active = active[:left]
         if left and (active[0] if left == 1 else self.active.min()) < 0:
             self._restart(~self.active[self.active < 0])
@@ -173,7 +177,9 @@ class Refinement(Job):
         failed = np.count_nonzero(self.records[:, 0] > self.tolerance)
         if failed and not any(isinstance(run.job, Training) for run in stack.runs):  # drafts are expected to fail
             advice = "`.converged` of the result says which; train the critic further, or raise :tolerance"
-            warnings.warn(f"{failed} of {len(self.rows)} creations did not converge: {advice}", CbrWarning, stacklevel=5)
+            warnings.warn(
+                f"{failed} of {len(self.rows)} creations did not converge: {advice}", CbrWarning, stacklevel=5
+            )
         return self.result
 
     def settings(self) -> dict[str, Any]:

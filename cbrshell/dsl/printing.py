@@ -50,4 +50,7 @@ def as_lisp(value: Any) -> str:
 
 
 hy.repr_register([np.ndarray, Creations], _array)
-hy.repr_register([kind for kind in set(np.sctypeDict.values()) if np.dtype(kind).kind in "buif" and np.dtype(kind).itemsize <= 8], _number)
+hy.repr_register(
+    [kind for kind in set(np.sctypeDict.values()) if np.dtype(kind).kind in "buif" and np.dtype(kind).itemsize <= 8],
+    _number,
+)

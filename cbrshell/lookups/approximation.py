@@ -48,7 +48,9 @@ class _Pair(Model):
     member: type
 
     def __init__(self, first: Any, second: Any) -> None:
-        self.first, self.second = (instance("a net of the rules", net, self.member, "of their kind") for net in (first, second))
+        self.first, self.second = (
+            instance("a net of the rules", net, self.member, "of their kind") for net in (first, second)
+        )
 
 
 class RbfRules(_Pair):
@@ -98,13 +100,13 @@ class MbpnRules(_Pair):
 
         def rules(net: BackpropNet, sign: int, verdict: str) -> list[str]:
             (weights, biases), (votes, bias) = net.layers
-            lines = [f"{verdict} where the points below add up to more than {-sign * bias[0]:.2f}:"]
+            lines = [f"{verdict} where the points below add up to more than {-sign * bias[0]:.3f}:"]
             for unit in np.argsort(-abs(votes[:, 0])):
                 linear, square = weights[:2, unit], weights[2:, unit]
                 factors = [*(square * gain**2), *((linear + 2 * square * offset) * gain)]
-                terms = " ".join(f"{factor:+.4g} {name}" for factor, name in zip(factors, _TERMS, strict=True))
+                terms = " ".join(f"{factor:+.5g} {name}" for factor, name in zip(factors, _TERMS, strict=True))
                 level = -(biases[unit] + linear @ offset + square @ offset**2)
-                lines.append(f"if {terms} > {level:.4g} then {sign * votes[unit, 0]:+.2f} for {verdict}")
+                lines.append(f"if {terms} > {level:.5g} then {sign * votes[unit, 0]:+.3f} for {verdict}")
             return lines
 
         return [rules(self.second, -1, "foreground"), rules(self.first, 1, "background")]

@@ -14,7 +14,7 @@ kernels = deferred("cbrshell.lookups.kernels")
 
 BINS = 24
 PASSES, RATE = 12, 0.3  # stopping this early is what keeps the matrices smooth
-DOUBT = 2e-4  # a cell with less than this share of the rarer class's weight stays nearly grey
+DOUBT = 5e-4  # a cell with less than this share of the rarer class's weight stays nearly grey
 SOFTNESS = 2
 
 

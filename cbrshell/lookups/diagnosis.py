@@ -102,4 +102,6 @@ def raw(filter: Filter) -> Filter:
         (approximate (raw f) :by :mbpn :clean True)
     """
     matrices = [lookup.matrix for lookup in as_filter(filter).lookups]
-    return filter.with_matrices(one if one.seen is None else Matrix(one.seen, seen=one.seen, axes=one.axes) for one in matrices)
+    return filter.with_matrices(
+        one if one.seen is None else Matrix(one.seen, seen=one.seen, axes=one.axes) for one in matrices
+    )

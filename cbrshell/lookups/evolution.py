@@ -77,7 +77,9 @@ class Evolution(Job):
         self.method, self.vary = choice("search", search, SEARCHES), number("vary", vary, 0, 1)
         self.approximate = None if approximate is None else choice("approximate", approximate, METHODS)
         if self.lookups > 1 and (self.approximate or self.method == "pareto"):
-            raise CbrError(":search :pareto and :approximate evolve one lookup at a time; use evolve, and fuse the results")
+            raise CbrError(
+                ":search :pareto and :approximate evolve one lookup at a time; use evolve, and fuse the results"
+            )
         self.size = (12 if approximate else 48) if population is None else whole("population", population, 2, 2000)
         self.max_nodes = whole("max-nodes", max_nodes, 1, trees.MAX_DEPTH)
         self.own_fitness = None if fitness is None else Redefinable("the fitness", fitness)
@@ -128,7 +130,9 @@ class Evolution(Job):
             if self._pool is None or self._pool[0] != count // ROUNDS_PER_POOL:
                 self._pool = count // ROUNDS_PER_POOL, self._new_pool(POOL_VIEWS, 1 + count // ROUNDS_PER_POOL)
             approximation = (lambda cells: self._modeller(cells).recall()) if self.approximate else None
-            self._round = Round(self._pool[1], self.pairs, self.lookups, self.guide, (self.seed, 1, count), approximation)
+            self._round = Round(
+                self._pool[1], self.pairs, self.lookups, self.guide, (self.seed, 1, count), approximation
+            )
         return self._round
 
     def _candidates(self) -> list[Pair]:
@@ -171,7 +175,9 @@ class Evolution(Job):
         if self.method != "pareto":
             return make(pairs or [(IMAGE, IMAGE)])
         members = [make([pair]) for pair in self.population[:32] or [(IMAGE, IMAGE)]]
-        merits = {(one.expected["precision"], one.expected["recall"], -one.cost): one for one in members if one.expected}
+        merits = {
+            (one.expected["precision"], one.expected["recall"], -one.cost): one for one in members if one.expected
+        }
         front = [one for one, beaten in zip(merits.values(), dominators(list(merits)), strict=True) if not beaten]
         return sorted(front, key=lambda one: one.cost)
 
@@ -184,7 +190,11 @@ class Evolution(Job):
     def finish(self) -> Any:
         if self.method != "pareto" and not self.result.is_useful:
             advice = "check that each goal belongs to its image and marks something that can be seen there"
-            warnings.warn(f"found nothing useful: on held-out pixels the filter is little better than chance; {advice}", CbrWarning, stacklevel=5)
+            warnings.warn(
+                f"found nothing useful: on held-out pixels the filter is little better than chance; {advice}",
+                CbrWarning,
+                stacklevel=5,
+            )
         return self.result
 
     def settings(self) -> dict[str, Any]:

@@ -42,7 +42,9 @@ class Examples:
             as_labels(goal, image.shape, f"goal {count}" if len(goals) > 1 else "the goal")
             for count, (image, goal) in enumerate(zip(self.images, goals, strict=True), 1)
         ]
-        self.cells = [cell for index, labels in enumerate(self.labels) for cell in _cells(index, labels) if cell.painted]
+        self.cells = [
+            cell for index, labels in enumerate(self.labels) for cell in _cells(index, labels) if cell.painted
+        ]
         self.foreground = np.array([cell.foreground for cell in self.cells])
         self.painted = np.array([cell.painted for cell in self.cells])
         if not self.foreground.sum():

@@ -72,7 +72,9 @@ def _with_helpers(names: list[str]) -> str:
     }
     needed = list(dict.fromkeys(names))
     for name in needed:
-        needed += [other for other in re.findall(r"(?<![.\w])(\w+)\(", known[name]) if other in known and other not in needed]
+        needed += [
+            other for other in re.findall(r"(?<![.\w])(\w+)\(", known[name]) if other in known and other not in needed
+        ]
     return "\n\n".join(source for name, source in known.items() if name in needed).rstrip()
 
 
@@ -96,7 +98,9 @@ def _steps(filter: Filter) -> list[str]:
 
 def _packed(table: Any) -> str:
     text = base64.b64encode(zlib.compress(table.astype("<i2").tobytes(), 9)).decode()
-    return "    _unpack(\n" + "".join(f'        "{text[at : at + 100]}"\n' for at in range(0, len(text), 100)) + "    ),"
+    return (
+        "    _unpack(\n" + "".join(f'        "{text[at : at + 100]}"\n' for at in range(0, len(text), 100)) + "    ),"
+    )
 
 
 def export_filter(filter: Filter, path: PathLike) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cbrshell.errors import Array, CbrError, instance, number, whole
+from cbrshell.errors import Array, instance, number, whole
 from cbrshell.levels import Scaling
 from cbrshell.lookups import trees
 from cbrshell.lookups.matrix import Matrix
@@ -60,7 +60,11 @@ class Filter(Saved):
 
     def data(self) -> dict[str, Any]:
         # A filter must not need one of the user's operations only because an also-ran used it.
-        portable = [pair for pair in self.population if all(entry.built_in for tree in pair for entry in trees.operations_in(tree))]
+        portable = [
+            pair
+            for pair in self.population
+            if all(entry.built_in for tree in pair for entry in trees.operations_in(tree))
+        ]
         return super().data() | {"population": portable}
 
     def changed(self, **changes: Any) -> "Filter":
@@ -130,7 +134,9 @@ class Filter(Saved):
             rows, columns = window
             top, left = max(rows.start - halo, 0), max(columns.start - halo, 0)
             votes = self._votes(np.ascontiguousarray(image[top : rows.stop + halo, left : columns.stop + halo]))
-            result[window] = finish(votes[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left])
+            result[window] = finish(
+                votes[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
+            )
 
         spread(fill, _tiles(*image.shape[:2], halo))
         return result

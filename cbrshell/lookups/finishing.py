@@ -30,7 +30,9 @@ class Finisher:
         modeller: Callable[[Array], Model] | None,
     ) -> None:
         self.pool, self.merit, self.modeller = pool, merit, modeller
-        self.sample = draw(pool, attention(pool, guide.errors(pool) if guide else None), PIXELS, np.random.default_rng(key))
+        self.sample = draw(
+            pool, attention(pool, guide.errors(pool) if guide else None), PIXELS, np.random.default_rng(key)
+        )
         self.is_held_out = pool.parts[self.sample.spots] == HELD_OUT
         self.plain = np.flatnonzero(pool.is_plain & (pool.weights > 0))
 
@@ -39,7 +41,9 @@ class Finisher:
         self.pool.values([tree for pair in pairs for tree in pair])
         rest = self.sample.where(~self.is_held_out)
         final, trial = spread(lambda sample: self._matrices(pairs, sample), (self.sample, rest))
-        lookups = [Lookup(*pair, matrix.changed(seen=self._seen(pair))) for pair, matrix in zip(pairs, final, strict=True)]
+        lookups = [
+            Lookup(*pair, matrix.changed(seen=self._seen(pair))) for pair, matrix in zip(pairs, final, strict=True)
+        ]
         return lookups, self._estimate(pairs, trial)
 
     def _paper_matrix(self, pair: Pair, spots: Array, weights: Array) -> Array:
@@ -70,17 +74,29 @@ class Finisher:
         )
         if not hits:
             return 0.0
-        scores = [Score.of(hit, alarm, hits[0], alarms[0], hits[0] - hit + alarm, ()) for hit, alarm in zip(hits, alarms, strict=True)]
+        scores = [
+            Score.of(hit, alarm, hits[0], alarms[0], hits[0] - hit + alarm, ())
+            for hit, alarm in zip(hits, alarms, strict=True)
+        ]
         best = int(np.argmax([self.merit(score) if self.merit else score.f_measure for score in scores]))
         return float(levels[best] + levels[max(best - 1, 0)] + 1) / 40 - (0 if self.merit else LENIENCE)
 
     def _estimate(self, pairs: list[Pair], matrices: list[Matrix]) -> dict[str, float]:
         spots, is_foreground, weights = self.sample.where(self.is_held_out & ~self.pool.is_graft[self.sample.spots])
         columns = (tuple(values[spots] for values in self.pool.values(list(pair))) for pair in pairs)
-        found = np.sum([matrix.votes(len(pairs))[cells] for matrix, cells in zip(matrices, columns, strict=True)], axis=0) > 0
+        found = (
+            np.sum([matrix.votes(len(pairs))[cells] for matrix, cells in zip(matrices, columns, strict=True)], axis=0)
+            > 0
+        )
         hits, alarms, black, white = (
-            float(weights[kind].sum(dtype=float)) for kind in (found & is_foreground, found & ~is_foreground, is_foreground, ~is_foreground)
+            float(weights[kind].sum(dtype=float))
+            for kind in (found & is_foreground, found & ~is_foreground, is_foreground, ~is_foreground)
         )
         score, chance = (Score.of(*marked, black, white, 0, ()) for marked in ((hits, alarms), (black, white)))
-        figures = {"precision": score.precision, "recall": score.recall, "f-measure": score.f_measure, "chance": chance.f_measure}
+        figures = {
+            "precision": score.precision,
+            "recall": score.recall,
+            "f-measure": score.f_measure,
+            "chance": chance.f_measure,
+        }
         return {name: round(value, 4) for name, value in figures.items()}

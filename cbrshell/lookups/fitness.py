@@ -32,7 +32,9 @@ class Score(NamedTuple):
     cost: float
 
     @classmethod
-    def of(cls, hits: float, alarms: float, black: float, white: float, error: float, members: Iterable[Tree]) -> "Score":
+    def of(
+        cls, hits: float, alarms: float, black: float, white: float, error: float, members: Iterable[Tree]
+    ) -> "Score":
         members = list(members)
         black, white = black + 1e-12, white + 1e-12
         return cls(
@@ -107,7 +109,10 @@ class Sheet:
         self.pool_spots = np.concatenate([view * CELL**2 + spots for view, spots in zip(views, inner, strict=True)])
         width = SIDE * len(views)
         self.spots = np.concatenate(
-            [(spots // CELL + MARGIN) * width + place * SIDE + spots % CELL + MARGIN for place, spots in enumerate(inner)]
+            [
+                (spots // CELL + MARGIN) * width + place * SIDE + spots % CELL + MARGIN
+                for place, spots in enumerate(inner)
+            ]
         )
         self.evaluate = Evaluator(np.hstack([pool.images[view] for view in views]))
 

@@ -86,8 +86,15 @@ def cross_check(first: Array, second: Array, groups: Array, weights: Array, bins
 
 @kernel
 def boost(
-    codes: Array, targets: Array, weights: Array, odds: Array, tables: Array, passes: int, rate: float, doubt: float,
-    softness: int
+    codes: Array,
+    targets: Array,
+    weights: Array,
+    odds: Array,
+    tables: Array,
+    passes: int,
+    rate: float,
+    doubt: float,
+    softness: int,
 ) -> None:
     """Fit tables of log-odds by small smoothed Newton steps on each in turn.
 

@@ -197,7 +197,7 @@ def ridges(image: Array, size: int) -> Array:
     return valleys(~image, size)
 
 
-@operation(SMALL + (17,), passes=2, cost=4)
+@operation(SMALL + (17,), passes=3, cost=4)
 def pits(image: Array, size: int) -> Array:
     """Light on dark spots about `size` wide: how far the darkest of the surroundings lies above the centre."""
     smooth = blur(image, size)

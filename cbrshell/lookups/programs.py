@@ -30,7 +30,9 @@ def vote(*lookups: Sequence[Any], threshold: float = 0.5) -> Any:
         raise CbrError("vote takes one or more lists of two images and a matrix")
     matrices = [as_matrix(matrix) for _, _, matrix in lookups]
     if all(isinstance(image, Traced) for one in lookups for image in one[:2]):
-        return Filter([(a.tree, b.tree, matrix) for (a, b, _), matrix in zip(lookups, matrices, strict=True)], threshold)
+        return Filter(
+            [(a.tree, b.tree, matrix) for (a, b, _), matrix in zip(lookups, matrices, strict=True)], threshold
+        )
     pairs = [operands(first, second) for first, second, _ in lookups]
     if len({first.shape for first, _ in pairs}) > 1:
         raise CbrError("the images of all lookups in a vote must be of one size")

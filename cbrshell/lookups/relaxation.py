@@ -77,7 +77,10 @@ class Relaxation(Job):
         # Kept only where it helps, a change can mend one spot without spoiling another.
         helps = cv2.GaussianBlur(self.energy - everywhere[1], (0, 0), 2) > 0
         mask = cv2.GaussianBlur(helps.astype(np.float32), (0, 0), 1)
-        for image, energy, inside in (everywhere, self._try(change * mask.reshape(mask.shape + (1,) * (change.ndim - 2)))):
+        for image, energy, inside in (
+            everywhere,
+            self._try(change * mask.reshape(mask.shape + (1,) * (change.ndim - 2))),
+        ):
             if energy.sum() < self.energy.sum():
                 self.image, self.energy, self.inside = image, energy, inside
         self.done = not self.energy.any()

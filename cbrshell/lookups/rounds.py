@@ -56,7 +56,9 @@ class Round:
         self.committee = Committee.fit(self.others or pairs, pool, sample)
         errors = self.committee.errors(pool) if pairs else None
         if errors is not None and self.others:
-            self.needs = self.chances = balanced(pool.weights * allowed * errors ** np.float32(TEMPER), pool.is_foreground)
+            self.needs = self.chances = balanced(
+                pool.weights * allowed * errors ** np.float32(TEMPER), pool.is_foreground
+            )
         else:  # a lookup on its own is judged by true counts, though it is still shown the hard pixels most
             self.needs, self.chances = pool.weights, attention(pool, errors, allowed)
         self.sheet = Sheet(pool, self.chances, rng)

@@ -78,7 +78,11 @@ class GeneticProgramming:
             return (name, size, *children)
         roll, sizes = rng.random(), OPERATIONS[name].sizes
         if roll < 0.4 and sizes:
-            return (name, rng.choice(sorted(sizes, key=lambda other: abs(np.log(other / size)))[1:4] or sizes), *children)
+            return (
+                name,
+                rng.choice(sorted(sizes, key=lambda other: abs(np.log(other / size)))[1:4] or sizes),
+                *children,
+            )
         if roll < 0.7:
             return self._node(rng.choice([one for one in self.operations if one.arity == len(children)]), children, rng)
         return rng.choice(children) if roll < 0.85 else rng.choice(list(trees.subtrees(donor)))

@@ -8,7 +8,7 @@ from cbrshell.heavy import cv2
 # Each range is of the logarithm of a factor.
 ZOOM = 0.35
 EXPOSURE, CONTRAST = (-0.5, 0.35), (-0.7, 0.6)
-GRAFT_ZOOM, GRAFT_FADE = 0.4, 0.3
+GRAFT_ZOOM, GRAFT_FADE = 0.5, 0.5
 NOISE = 8.0  # the most, in grey levels
 
 
@@ -50,7 +50,9 @@ def grafted(host: Array, donor: Array, fault: Array, spared: Array, rng: "np.ran
     places cannot learn the place instead.
     """
     own, given = (np.atleast_3d(image).astype(np.float32) + 4 for image in (host, donor))
-    near = cv2.dilate(fault.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))).astype(np.float32)[..., None]
+    near = cv2.dilate(fault.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))).astype(np.float32)[
+        ..., None
+    ]
     clear = 1 - near
     far_ground = (given * clear).sum((0, 1)) / max(float(clear.sum()), 1)  # for the middle of a wide fault
     ground = (_blurred(given * clear, 6) + 0.01 * far_ground) / (_blurred(clear, 6) + 0.01)

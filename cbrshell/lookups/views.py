@@ -22,7 +22,9 @@ SPARSE = 0.15  # foreground that covers more than this is no fault to be moved a
 def systematic(chances: Array, count: int, rng: "np.random.Generator") -> Array:
     """`count` sorted indices, each drawn in proportion to its chance, as evenly as can be."""
     edges = np.cumsum(chances, dtype=np.float64)
-    return np.searchsorted(edges, (np.arange(count) + rng.random(count)) * (edges[-1] * (1 - 1e-12) / count), side="right")
+    return np.searchsorted(
+        edges, (np.arange(count) + rng.random(count)) * (edges[-1] * (1 - 1e-12) / count), side="right"
+    )
 
 
 class View(NamedTuple):
@@ -40,7 +42,9 @@ def _looking_at(examples: Examples, cell: Cell, linear: Array, spot: Array, plac
     nearby = slice(top, cell.rows.stop + 3 * CELL), slice(left, cell.columns.stop + 3 * CELL)
     mapping = np.column_stack([linear, spot - linear @ place - (left, top)])
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    image = cv2.warpAffine(examples.images[cell.example][nearby], mapping, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REFLECT)
+    image = cv2.warpAffine(
+        examples.images[cell.example][nearby], mapping, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REFLECT
+    )
 
     down, across = (axis.astype(np.float32) for axis in np.ogrid[:SIDE, :SIDE])
     columns, rows = (np.rint(x * across + (y * down + offset)).astype(np.int32) for x, y, offset in mapping.tolist())
@@ -77,7 +81,9 @@ def _with_graft(view: View, examples: Examples, rng: "np.random.Generator") -> V
     if cell.foreground > SPARSE * cell.painted or cell.painted < 0.9 * labels.size or (view.labels == UNPAINTED).all():
         return view
     angle, stretch = rng.uniform(-np.pi, np.pi), np.exp(rng.uniform(-variation.GRAFT_ZOOM, variation.GRAFT_ZOOM, 2))
-    linear = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * stretch * rng.choice([-1, 1], 2)
+    linear = (
+        np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * stretch * rng.choice([-1, 1], 2)
+    )
     spot = _any_of(labels == FOREGROUND, rng) + (cell.columns.start, cell.rows.start)
     donor = _looking_at(examples, cell, linear, spot, _any_of(view.labels != UNPAINTED, rng), clip=False)
     fault = donor.labels == FOREGROUND
@@ -114,11 +120,17 @@ class Pool:
 
         views = spread(view, range(count))
         self.images = [one.image for one in views]
-        labels, self.parts, self.is_graft = (np.array([one[field][INNER] for one in views]).ravel() for field in (1, 2, 3))
+        labels, self.parts, self.is_graft = (
+            np.array([one[field][INNER] for one in views]).ravel() for field in (1, 2, 3)
+        )
         self.is_foreground, self.is_plain = labels == FOREGROUND, np.repeat(plain, CELL**2)
         # A pixel's weight undoes the favour shown to its cell, so that weighted counts are those of the examples.
-        self.weights = np.repeat((interest.max() / interest[self.cells]).astype(np.float32), CELL**2) * (labels != UNPAINTED)
-        grafts, real = (float(self.weights[self.is_foreground & kind].sum()) for kind in (self.is_graft, ~self.is_graft))
+        self.weights = np.repeat((interest.max() / interest[self.cells]).astype(np.float32), CELL**2) * (
+            labels != UNPAINTED
+        )
+        grafts, real = (
+            float(self.weights[self.is_foreground & kind].sum()) for kind in (self.is_graft, ~self.is_graft)
+        )
         if grafts > real:  # grafts must not make a rare fault seem common
             self.weights[self.is_graft] *= real / grafts
         self._values: dict[Tree, Array] = {}

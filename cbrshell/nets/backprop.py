@@ -84,7 +84,9 @@ class BackpropNet(Net):
         return self._state[2:]
 
     def _split(self, flat: Array) -> list[tuple[Array, Array]]:
-        blocks = [flat[at : at + (rows + 1) * width].reshape(-1, width)[:, :out] for rows, out, width, at in self._layout]
+        blocks = [
+            flat[at : at + (rows + 1) * width].reshape(-1, width)[:, :out] for rows, out, width, at in self._layout
+        ]
         return [(block[:-1], block[-1]) for block in blocks]
 
     @property
@@ -114,7 +116,9 @@ class BackpropNet(Net):
     def _make_room(self, count: int) -> None:
         widths = [padded(size) for size in self.sizes]
         if count * sum(widths) > 2 * MAX_WEIGHTS:
-            raise CbrError(f"a batch of {count:,} is too large for this net; at most {2 * MAX_WEIGHTS // sum(widths):,}")
+            raise CbrError(
+                f"a batch of {count:,} is too large for this net; at most {2 * MAX_WEIGHTS // sum(widths):,}"
+            )
         self._room, self._starts = count, np.cumsum([0, *widths]) * count
         spare = max(padded(fan_in) * fan_out for fan_in, fan_out, _, _ in self._layout)
         self._work = aligned_zeros(2 * self._starts[-1] + spare)
@@ -161,8 +165,12 @@ class BackpropNet(Net):
                 f"{low} to {high}; make the net with :output {':tanh' if abs(targets).max() <= 1 else ':linear'}"
             )
         largest = max(abs(inputs).max(), abs(targets).max())
-        cause = f"patterns as large as {largest:.3g} need scaling" if largest > 1e3 else f":rate {self.rate:g} is too high"
-        raise Diverged(f"training diverged at step {age + 1}, most likely because {cause}; the last good weights are kept")
+        cause = (
+            f"patterns as large as {largest:.3g} need scaling" if largest > 1e3 else f":rate {self.rate:g} is too high"
+        )
+        raise Diverged(
+            f"training diverged at step {age + 1}, most likely because {cause}; the last good weights are kept"
+        )
 
     def __repr__(self) -> str:
         return f"(backprop-net [{' '.join(map(str, self.sizes))}] :activation :{self.activation} :steps {self.age})"

@@ -76,7 +76,10 @@ class CascadeNet(Net):
     ) -> None:
         super().__init__()
         self.inputs, self.outputs = whole("inputs", inputs), whole("outputs", outputs)
-        self.candidates, self.max_hidden = whole("candidates", candidates, 1, 1024), whole("max-hidden", max_hidden, 0, 4096)
+        self.candidates, self.max_hidden = (
+            whole("candidates", candidates, 1, 1024),
+            whole("max-hidden", max_hidden, 0, 4096),
+        )
         units = self.inputs + self.max_hidden
         whole("the number of weights", units * max(self.outputs + self.max_hidden, self.candidates), 1, MAX_WEIGHTS)
         self.span, self.rate, self.seed = as_span(span), number("rate", rate, 0), streams.draw_seed(seed)
@@ -151,7 +154,9 @@ class CascadeNet(Net):
             pulls = product(residuals, np.sign(correlations)) * (outputs**2 - 0.25)
             return float(abs(correlations).sum(0).max()), product(across, pulls)
 
-        pool, epochs = _quickprop(self._random(self.candidates), assess, CANDIDATE_RATE / values.size, CANDIDATE_PATIENCE)
+        pool, epochs = _quickprop(
+            self._random(self.candidates), assess, CANDIDATE_RATE / values.size, CANDIDATE_PATIENCE
+        )
         self.epochs += epochs
         correlations = product(residuals.T, _squash(product(values, pool)))
         best = abs(correlations).sum(0).argmax()
@@ -160,7 +165,9 @@ class CascadeNet(Net):
     def relearn(self, learned: dict[str, Any]) -> None:
         units = enumerate(learned["hidden"], 1 + self.inputs)
         self.hidden = [finite("a hidden unit", unit, (width,)) for width, unit in units]
-        self.weights = finite("the output weights", learned["weights"], (1 + self.inputs + len(self.hidden), self.outputs))
+        self.weights = finite(
+            "the output weights", learned["weights"], (1 + self.inputs + len(self.hidden), self.outputs)
+        )
         self.epochs, self.last_error = whole("epochs", learned["epochs"], 0), number("the error", learned["last_error"])
 
     def __repr__(self) -> str:

@@ -26,7 +26,13 @@ class FeatureNet(Net):
     fields = ("prototypes", "net", "shape", "stride", "span", "power")
 
     def __init__(
-        self, prototypes: Any, net: Critic, shape: Sequence[int], stride: int = 1, span: Sequence[float] = (0, 1), power: int = 1
+        self,
+        prototypes: Any,
+        net: Critic,
+        shape: Sequence[int],
+        stride: int = 1,
+        span: Sequence[float] = (0, 1),
+        power: int = 1,
     ) -> None:
         super().__init__()
         self.shape: tuple[int, ...] = tuple(whole("the field's size", size) for size in np.ravel(shape).tolist())
@@ -41,7 +47,10 @@ class FeatureNet(Net):
         masks = self.prototypes.reshape(-1, *(1, *self.prototypes.shape[-len(self.shape) :])[-2:])
         self._masks = masks / np.maximum((masks**2).sum((1, 2), keepdims=True), 1e-12)
         self._places = tuple(slice(min(self.stride // 2, size - 1), None, self.stride) for size in self._field)
-        self._grid = (len(masks), *(len(range(size)[place]) for size, place in zip(self._field, self._places, strict=True)))
+        self._grid = (
+            len(masks),
+            *(len(range(size)[place]) for size, place in zip(self._field, self._places, strict=True)),
+        )
         if net.inputs != np.prod(self._grid):
             raise CbrError(f"the layer gives {np.prod(self._grid)} features, but the net behind it takes {net.inputs}")
         if isinstance(net, Net):

@@ -58,7 +58,9 @@ class Patterns(Saved):
         rows, wanted = as_batch("the pattern set", inputs, targets, self._inputs.shape[1] if self.count else None)
         finite("the inputs of the patterns", rows), finite("the targets of the patterns", wanted)
         if self.count and wanted.shape[1] != self._targets.shape[1]:
-            raise CbrError(f"the targets are {wanted.shape[1]} wide, but those taught before are {self._targets.shape[1]}")
+            raise CbrError(
+                f"the targets are {wanted.shape[1]} wide, but those taught before are {self._targets.shape[1]}"
+            )
         end = self.count + len(rows)
         if end > len(self._inputs):  # doubling keeps the cost of teaching in step with what is taught
             room = max(end, 2 * self.count)

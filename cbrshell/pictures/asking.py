@@ -39,7 +39,11 @@ def person(path: PathLike = "verdicts.json", draw: Callable[[Array], Any] | None
     check_writable(path)
 
     def earlier() -> Patterns:
-        return instance(f"what {path} holds", store.load(path), Patterns, "a pattern set") if as_path(path).exists() else Patterns()
+        return (
+            instance(f"what {path} holds", store.load(path), Patterns, "a pattern set")
+            if as_path(path).exists()
+            else Patterns()
+        )
 
     def ask(drafts: Array) -> Array:
         verdicts = earlier()

@@ -56,7 +56,13 @@ def _draw_sheet(axes: Any, panel: Panel) -> None:
         colour = FAILED if panel.failed is not None and panel.failed[index] else INK
         if panel.style == "images":
             width, height = 0.86 * np.array(cell.shape[1::-1]) / max(cell.shape[:2])
-            axes.imshow(cell, cmap="gray", vmin=0, vmax=255, extent=(left + 0.07, left + 0.07 + width, bottom + 0.87 - height, bottom + 0.87))
+            axes.imshow(
+                cell,
+                cmap="gray",
+                vmin=0,
+                vmax=255,
+                extent=(left + 0.07, left + 0.07 + width, bottom + 0.87 - height, bottom + 0.87),
+            )
         else:
             axes.plot(*(fitted(cell, panel.style) + (left, bottom)).T, color=colour, linewidth=min(1.2, 8 / columns))
         if len(panel.sheet) <= 100 or colour == FAILED:
@@ -99,7 +105,9 @@ def figure_bytes(panels: list[Panel], kind: str = "png", columns: int | None = N
         else:
             (_draw_sheet if panel.sheet else _draw_curves if panel.image is None else _draw_image)(axes, panel)
         axes.tick_params(labelsize=8)
-        for put, text in zip((axes.set_title, axes.set_xlabel, axes.set_ylabel), (panel.title, *panel.axes), strict=True):
+        for put, text in zip(
+            (axes.set_title, axes.set_xlabel, axes.set_ylabel), (panel.title, *panel.axes), strict=True
+        ):
             put(textwrap.fill(text, int(width * 12)), **_TEXT)
     if title:
         figure.suptitle(title, parse_math=False)

@@ -97,7 +97,9 @@ def panels(value: Any) -> list[Panel]:
         return [Panel(curves=[Series(np.arange(len(array)), array.astype(float))])]
     if array.ndim == 2 and array.shape[1] == 2 and array.dtype.kind == "f":
         groups = {"": np.ones(len(array), bool)} if converged is None else {"": converged, "not converged": ~converged}
-        return [Panel(curves=[Series(*array[rows].T, name) for name, rows in groups.items() if rows.any()], style="dots")]
+        return [
+            Panel(curves=[Series(*array[rows].T, name) for name, rows in groups.items() if rows.any()], style="dots")
+        ]
     if converged is None and (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
         return [Panel(image=as_displayable(array if array.ndim == 2 else array[..., :3]))]
     return [sheet(array)]
@@ -206,7 +208,11 @@ def _(value: Table) -> list[Panel]:
         return Series(np.array(x), y, label, np.nan_to_num(error))
 
     return [
-        Panel(curves=[series(*line, name) for line in lines.items()], axes=(across, name), ticks=() if is_numeric else ticks)
+        Panel(
+            curves=[series(*line, name) for line in lines.items()],
+            axes=(across, name),
+            ticks=() if is_numeric else ticks,
+        )
         for name in measures
     ]
 

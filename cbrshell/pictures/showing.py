@@ -51,7 +51,11 @@ def show(
     on_terminal = sys.stdout.isatty() and "utf" in sys.stdout.encoding.lower()
     if on_terminal:
         protocol = terminal.inline_protocol()
-        print(terminal.inline(figure_bytes(parts, "png", columns, title), protocol) if protocol else terminal.as_text(parts, columns, title))
+        print(
+            terminal.inline(figure_bytes(parts, "png", columns, title), protocol)
+            if protocol
+            else terminal.as_text(parts, columns, title)
+        )
     if screen.keeps_files or not on_terminal:
         content, path = figure_bytes(parts, "png", columns, title), claim(screen.stem, ".png")
         _write(content, path)

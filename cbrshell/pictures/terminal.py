@@ -98,7 +98,9 @@ def _curve_lines(panel: Panel, width: int, height: int) -> list[str]:
         for path in (*paths, points):
             path[:, 1] = np.log(path[:, 1])
     low, extent = points.min(0), np.ptp(points, axis=0)
-    lines = _path_lines([(path - low) / (extent + (extent == 0)) for path in paths], width, height, panel.style == "dots")
+    lines = _path_lines(
+        [(path - low) / (extent + (extent == 0)) for path in paths], width, height, panel.style == "dots"
+    )
     notes = [f"{panel.axes[1] or 'y'}: {ranges[1]}", f"{panel.axes[0] or 'x'}: {' '.join(panel.ticks) or ranges[0]}"]
     names = zip(("blue", "orange", "green", "red", "purple", "brown"), panel.curves, strict=False)
     notes += filter(None, [", ".join(f"{colour} {series.label}" for colour, series in names if series.label)])
@@ -110,7 +112,11 @@ def _sheet_lines(panel: Panel, width: int, height: int) -> list[str]:
     side = max(2, min(width // columns - 1, height) // 2 * 2)
     blocks = [
         [_fit(cell_label(index, panel.failed), side)]
-        + (_image_lines(cell, side, side) if panel.style == "images" else _path_lines([fitted(cell, panel.style)], side, side))
+        + (
+            _image_lines(cell, side, side)
+            if panel.style == "images"
+            else _path_lines([fitted(cell, panel.style)], side, side)
+        )
         for index, cell in enumerate(panel.sheet)
     ]
     return [line + " " * (width - (side + 1) * columns + 1) for line in _side_by_side(blocks, columns, side)]
@@ -145,4 +151,6 @@ def as_text(panels: list[Panel], columns: int | None = None, title: str = "") ->
         else:
             body = _curve_lines(panel, width, min(height, max(width // 4 * 2, 8), 32))
         blocks.append([_fit(panel.title, width)] * bool(panel.title) + body)
-    return "\n".join(line.rstrip() for line in [_fit(title, room)] * bool(title) + _side_by_side(blocks, columns, width))
+    return "\n".join(
+        line.rstrip() for line in [_fit(title, room)] * bool(title) + _side_by_side(blocks, columns, width)
+    )

@@ -46,7 +46,13 @@ def _expectation(filter: Filter) -> str:
 
 
 def learn(
-    console: Console, files: list[str], output: str, foreground: str, start: str | None, checkpoint: str | None, **options: Any
+    console: Console,
+    files: list[str],
+    output: str,
+    foreground: str,
+    start: str | None,
+    checkpoint: str | None,
+    **options: Any,
 ) -> int:
     """Learn a filter from images and their painted goals."""
     _check_outputs([output, checkpoint], files)
@@ -81,7 +87,9 @@ def explain(console: Console, filter: str, image: str | None, output: str | None
     loaded = _load_filter(filter)
     if output:
         figure_format(output)
-        recorded = (as_path(filter).parent / str(record["image"]) for record in loaded.provenance[::-1] if "image" in record)
+        recorded = (
+            as_path(filter).parent / str(record["image"]) for record in loaded.provenance[::-1] if "image" in record
+        )
         image = image or next((str(path) for path in recorded if os.path.isfile(path)), None)
         _check_outputs([output], [filter, image])
         cbrshell.show(loaded, on=cbrshell.load_image(image) if image else None, to=output)

@@ -26,7 +26,9 @@ def say(message: str) -> None:
 
 class Console(jobs.Host):
     def __init__(self) -> None:
-        self.is_interactive = sys.stdin is not None and sys.stdin.isatty() and (sys.stdout.isatty() or sys.stderr.isatty())
+        self.is_interactive = (
+            sys.stdin is not None and sys.stdin.isatty() and (sys.stdout.isatty() or sys.stderr.isatty())
+        )
         self.take_a_break: Callable[[Exception | None], None] | None = None  # set where a prompt may open
         self.output: Path | None = None  # where the result is meant to go
         self._shows_progress = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
@@ -95,14 +97,22 @@ class Console(jobs.Host):
 
     def _save_and_exit(self) -> None:
         self.leave()
-        run, jobs.stack.runs, runs = jobs.stack.runs[0], [], jobs.stack.runs  # with no job running, a signal acts at once
+        run, jobs.stack.runs, runs = (
+            jobs.stack.runs[0],
+            [],
+            jobs.stack.runs,
+        )  # with no job running, a signal acts at once
         job, output = run.job, self.output or Path(f"{run.job.name}.json")
         stopped = f"{job.name} was interrupted after {job.steps:,} {job.unit}"
         try:
             job.close()
             result = job.result
             store.encode(result)
-            path = output if self.output and not output.exists() else claim(f"{output.with_suffix('')}-interrupted", output.suffix)
+            path = (
+                output
+                if self.output and not output.exists()
+                else claim(f"{output.with_suffix('')}-interrupted", output.suffix)
+            )
             store.save(result, path)
             say(f"{stopped}; the result so far is in {path}")
         except CbrError as error:

@@ -1,7 +1,10 @@
 """Help for Hy's core forms, which have next to none of their own: usage, and a sentence."""
 
 CORE_FORMS = {
-    ".": ("(. object attribute [index] (method argument))", "Reach into an object. For a variable, x.shape is shorter."),
+    ".": (
+        "(. object attribute [index] (method argument))",
+        "Reach into an object. For a variable, x.shape is shorter.",
+    ),
     "and": ("(and a b ...)", "The first false value, or the last. For arrays, use &."),
     "annotate": ("(annotate name type)", "A type annotation; #^ type name is the same."),
     "assert": ("(assert test message)", "Raise AssertionError unless the test is true."),
@@ -13,7 +16,10 @@ CORE_FORMS = {
     "cut": ("(cut sequence start stop step)", "A slice. `at` does the same with NumPy's notation."),
     "defclass": ("(defclass Name [Base] body...)", "Define a class."),
     "defmacro": ("(defmacro name [parameters] body...)", "Define a function from forms to a form, run when compiling."),
-    "defn": ("(defn name [x [optional 1] #* rest #** options] body...)", "Define a function. It returns its last value."),
+    "defn": (
+        "(defn name [x [optional 1] #* rest #** options] body...)",
+        "Define a function. It returns its last value.",
+    ),
     "defreader": ("(defreader name body...)", "Define #name, which reads its own text through &reader."),
     "deftype": ("(deftype Name type)", "Define a type alias."),
     "del": ("(del place ...)", "Delete variables, attributes or items."),
@@ -65,6 +71,10 @@ CORE_FORMS = {
 _OPERATORS = ("+", "-", "*", "/", "//", "%", "**", "@", "&", "|", "^", "<<", ">>")
 CORE_FORMS |= {sign: (f"({sign} a b ...)", f"Python's a {sign} b, also on arrays.") for sign in _OPERATORS}
 CORE_FORMS |= {f"{sign}=": (f"({sign}= place value)", f"Python's place {sign}= value.") for sign in _OPERATORS}
-CORE_FORMS |= {sign: (f"({sign} a b ...)", f"Compare: a {sign} b, also on arrays.") for sign in ("=", "!=", "<", "<=", ">", ">=")}
-CORE_FORMS |= {word: (f"({word} a b)", f"Python's a {word.replace('-', ' ')} b.") for word in ("in", "not-in", "is", "is-not")}
+CORE_FORMS |= {
+    sign: (f"({sign} a b ...)", f"Compare: a {sign} b, also on arrays.") for sign in ("=", "!=", "<", "<=", ">", ">=")
+}
+CORE_FORMS |= {
+    word: (f"({word} a b)", f"Python's a {word.replace('-', ' ')} b.") for word in ("in", "not-in", "is", "is-not")
+}
 CORE_FORMS |= {"not": ("(not x)", "True if x is false."), "bnot": ("(bnot x)", "Python's ~x: not, for Boolean arrays.")}

@@ -88,13 +88,17 @@ class HyCompleter(Completer):
             word = token.text if token.kind == "atom" else ""
             stem = word.rpartition(".")[2]
             for name in self._candidates(word, text):
-                if name.startswith(stem.replace("_", "-") if stem[:1] != "_" else stem) and (name[0] != "_" or stem[:1] == "_"):
+                if name.startswith(stem.replace("_", "-") if stem[:1] != "_" else stem) and (
+                    name[0] != "_" or stem[:1] == "_"
+                ):
                     yield Completion(name, -len(stem))
 
     def _candidates(self, word: str, text: str) -> list[str]:
         if word.startswith(":"):
             parameters = helping.parameters_of(helping.resolve(enclosing_call(text), self.names)) or []
-            return [f":{typed(one.name)}" for one in parameters if one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY)]
+            return [
+                f":{typed(one.name)}" for one in parameters if one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY)
+            ]
         if "." in word:  # a bare .method is most often an array's
             owner = helping.resolve(word.rpartition(".")[0], self.names) if word[0] != "." else np.ndarray
             return [] if owner is None else [typed(name) for name in dir(owner)]

@@ -123,7 +123,9 @@ def doc(name: Any) -> Any:
         (doc create)
     """
     text = str(name) if isinstance(name, str) else hy.repr(name).removeprefix("'")
-    return _call("print-doc", text, hy.models.Expression([hy.models.Symbol("fn"), [], None if text in CORE_FORMS else name]))
+    return _call(
+        "print-doc", text, hy.models.Expression([hy.models.Symbol("fn"), [], None if text in CORE_FORMS else name])
+    )
 
 
 def tour(*subject: Any) -> Any:

@@ -45,7 +45,9 @@ def run(console: Console, script: str | None, code: str | None, arguments: list[
     if code is not None:
         return _launch(console, lambda session: session.run(code, "<command>"), then_prompt)
     if script == "-":
-        return _launch(console, lambda session: session.run(decoded(sys.stdin.buffer.read(), "<stdin>"), "<stdin>"), then_prompt)
+        return _launch(
+            console, lambda session: session.run(decoded(sys.stdin.buffer.read(), "<stdin>"), "<stdin>"), then_prompt
+        )
     if script is not None:
         return _launch(console, lambda session: session.run_file(script), then_prompt)
     return _launch(console, None, True)

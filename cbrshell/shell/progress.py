@@ -14,7 +14,9 @@ _BARS = "▁▂▃▄▅▆▇█"
 
 def sparkline(values: list[float], width: int) -> str:
     """The whole history in at most `width` characters; on a log scale if it spans more than a decade."""
-    picked = [values[round(at * (len(values) - 1) / (width - 1))] for at in range(width)] if len(values) > width else values
+    picked = (
+        [values[round(at * (len(values) - 1) / (width - 1))] for at in range(width)] if len(values) > width else values
+    )
     if picked and 0 < 10 * min(picked) < max(picked):
         picked = [math.log(value) for value in picked]
     low, high = min(picked, default=0), max(picked, default=0)

@@ -97,7 +97,10 @@ class Repl:
         stack.runs, stack.paused, self.depth = [], paused + runs, self.depth + 1
         try:
             # A stream of its own, so that whatever is tried here leaves the job's random numbers alone.
-            with self._borrowing(_users_locals() | commands), streams.using(streams.Stream(run.job.seed, run.job.steps, 2)):
+            with (
+                self._borrowing(_users_locals() | commands),
+                streams.using(streams.Stream(run.job.seed, run.job.steps, 2)),
+            ):
                 decision = self._until_decided(is_second_press=error is None)
         finally:
             stack.runs, stack.paused, self.depth = runs, paused, self.depth - 1

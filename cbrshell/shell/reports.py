@@ -22,14 +22,18 @@ MOST_FRAMES = 12
 @cache
 def _library_folders() -> tuple[str, ...]:
     folders = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
-    return tuple(folder + os.sep for folder in (*folders, *(os.path.dirname(str(one.__file__)) for one in (hy, cbrshell))))
+    return tuple(
+        folder + os.sep for folder in (*folders, *(os.path.dirname(str(one.__file__)) for one in (hy, cbrshell)))
+    )
 
 
 def is_users(filename: str) -> bool:
     """Whether code comes from the user, as the bundled experiments count as doing, or from a library."""
     if os.path.basename(os.path.dirname(filename)) == "scripts" and filename.endswith(".hy"):
         return True
-    return not filename.startswith((*_library_folders(), "<frozen")) and f"{os.sep}site-packages{os.sep}" not in filename
+    return (
+        not filename.startswith((*_library_folders(), "<frozen")) and f"{os.sep}site-packages{os.sep}" not in filename
+    )
 
 
 def typed(name: str) -> str:
@@ -76,19 +80,31 @@ def _suggestion(error: BaseException, frame: FrameType | None) -> str:
     if isinstance(error, TypeError) and unknown and frame:
         function = frame.f_globals.get(_public_names().get(unknown[1], unknown[1]))
         if inspect.isfunction(function) or inspect.isclass(function):
-            return near_miss(f":{typed(unknown[2])}", (f":{typed(name)}" for name in inspect.signature(function).parameters))
+            return near_miss(
+                f":{typed(unknown[2])}", (f":{typed(name)}" for name in inspect.signature(function).parameters)
+            )
     return ""
 
 
 @cache
 def _public_names() -> dict[str, str]:
     """The names under which constructors appear in the prelude."""
-    return {f"{value.__name__}.__init__": name for name in cbrshell.__all__ if inspect.isclass(value := getattr(cbrshell, name))}
+    return {
+        f"{value.__name__}.__init__": name
+        for name in cbrshell.__all__
+        if inspect.isclass(value := getattr(cbrshell, name))
+    }
 
 
 def _message(error: BaseException, sources: list[str]) -> str:
     """The error's text, with each Python name that stands for something in `sources` spelled as it is there."""
-    words = {part for source in sources for token in scanning.tokens(source) if token.kind == "atom" for part in token.text.lstrip(":").split(".")}
+    words = {
+        part
+        for source in sources
+        for token in scanning.tokens(source)
+        if token.kind == "atom"
+        for part in token.text.lstrip(":").split(".")
+    }
     spellings = {hy.mangle(word): word for word in words if word}
     text = re.sub(r"\. Did you mean '\w+'\?$", "", str(error))
     for internal, name in _public_names().items():
@@ -103,7 +119,9 @@ def _one_report(error: BaseException) -> list[str]:
         return _syntax_report(error)
     if isinstance(error, hy.errors.HyLanguageError) and getattr(error, "filename", None):
         return _syntax_report(error)  # type: ignore[arg-type]
-    frames = [(frame, line) for frame, line in traceback.walk_tb(error.__traceback__) if is_users(frame.f_code.co_filename)]
+    frames = [
+        (frame, line) for frame, line in traceback.walk_tb(error.__traceback__) if is_users(frame.f_code.co_filename)
+    ]
     frames = frames[next((at for at, (frame, _) in enumerate(frames) if "_hy_macros" in frame.f_globals), 0) :]
     if isinstance(error, CbrError) or (isinstance(error, OSError) and error.filename):
         place = f"{frames[-1][0].f_code.co_filename}:{frames[-1][1]}: " if frames else ""
@@ -112,8 +130,12 @@ def _one_report(error: BaseException) -> list[str]:
     lines = [f"... {len(frames) - MOST_FRAMES} earlier calls"] * (len(frames) > MOST_FRAMES)
     for frame, line in frames[-MOST_FRAMES:]:
         name = frame.f_code.co_name
-        lines += _excerpt(frame.f_code.co_filename, line, place="" if name.startswith(("<", "_hy_")) else f", in {typed(name)}")
-    sources = [linecache.getline(frame.f_code.co_filename, line + more) for frame, line in frames[-1:] for more in range(3)]
+        lines += _excerpt(
+            frame.f_code.co_filename, line, place="" if name.startswith(("<", "_hy_")) else f", in {typed(name)}"
+        )
+    sources = [
+        linecache.getline(frame.f_code.co_filename, line + more) for frame, line in frames[-1:] for more in range(3)
+    ]
     message = _message(error, sources) + _suggestion(error, frames[-1][0] if frames else None)
     return [*lines, f"{type(error).__name__}: {message}".removesuffix(": "), *getattr(error, "__notes__", ())]
 
@@ -122,7 +144,12 @@ def report(error: BaseException, depth: int = 0) -> str:
     """The error and its causes, earliest first."""
     text = "\n".join(_one_report(error))
     cause = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
-    if cause is None or depth > 8 or isinstance(error, CbrError | hy.errors.HyLanguageError) or getattr(cause, "_was_reported", False):
+    if (
+        cause is None
+        or depth > 8
+        or isinstance(error, CbrError | hy.errors.HyLanguageError)
+        or getattr(cause, "_was_reported", False)
+    ):
         return text
     joint = "which caused" if error.__cause__ else "and while that was being handled"
     return f"{report(cause, depth + 1)}\n\n{joint}:\n{text}"

@@ -86,7 +86,12 @@ def indentation(text: str, jobs: tuple[str, ...] = ()) -> int:
     bracket, items = inner = stack[-1]
     if not inner.head:
         return column_of(text, bracket.start) + len(bracket.text)
-    if len(items) < 2 or _BODIES.fullmatch(inner.head) or inner.head in jobs or "\n" in text[bracket.start : items[1].start]:
+    if (
+        len(items) < 2
+        or _BODIES.fullmatch(inner.head)
+        or inner.head in jobs
+        or "\n" in text[bracket.start : items[1].start]
+    ):
         return column_of(text, bracket.start) + 2
     return column_of(text, items[1].start)
 

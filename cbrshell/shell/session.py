@@ -22,8 +22,14 @@ from cbrshell.shell.reports import is_users
 class Session:
     def __init__(self, module: ModuleType) -> None:
         self.module, self.names = module, vars(module)
-        prelude = {name: getattr(cbrshell, name) for name in cbrshell.__all__ if name not in macros._hy_macros.keys() - cbrshell.JOBS}
-        for name, value in (prelude | {"np": np, "hy": hy, "apropos": helping.apropos, "__has_prelude__": True}).items():
+        prelude = {
+            name: getattr(cbrshell, name)
+            for name in cbrshell.__all__
+            if name not in macros._hy_macros.keys() - cbrshell.JOBS
+        }
+        for name, value in (
+            prelude | {"np": np, "hy": hy, "apropos": helping.apropos, "__has_prelude__": True}
+        ).items():
             self.names.setdefault(name, value)
         self.names["_hy_macros"] = macros._hy_macros | helping.MACROS | self.names.get("_hy_macros", {})
         self.reader = hy.HyReader()

@@ -86,7 +86,9 @@ class OwnCritic(Critic):
 
     def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
         image = rows.reshape(*self.size, self.channels)
-        ways = self._over_tiles(self.critic, image) if isinstance(self.critic, Critic) else mending(self._over_all, image)
+        ways = (
+            self._over_tiles(self.critic, image) if isinstance(self.critic, Critic) else mending(self._over_all, image)
+        )
         return np.zeros((1, 1), np.float32), ways.reshape(1, -1).copy()
 
     def _over_all(self, image: Array) -> Array:
@@ -101,5 +103,7 @@ class OwnCritic(Critic):
         rows = (tiles.reshape(-1, critic.inputs) * ((high - low) / 255) + low).astype(np.float32)
         critiques, ways = critic.advise(rows, np.ones(critic.outputs, np.float32))
         lengths = np.sqrt((ways**2).mean(1, keepdims=True)) + 1e-20
-        tiles[...] = (ways / lengths * self.PACE * (1 - critiques.mean(1, keepdims=True)).clip(0, 1)).reshape(tiles.shape)
+        tiles[...] = (ways / lengths * self.PACE * (1 - critiques.mean(1, keepdims=True)).clip(0, 1)).reshape(
+            tiles.shape
+        )
         return np.roll(canvas.reshape(len(canvas), -1, self.channels)[:height, :width], np.negative(shift), (0, 1))

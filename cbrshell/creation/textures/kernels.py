@@ -62,7 +62,10 @@ def compete(
                     unit = (winners[ii, jj] if first <= ii < last else before[ii, jj]) + right * height + down
                 elif attempt < 5 + near:
                     reach = 1 << (attempt - 5) % 5
-                    across, down = (state >> 48 & 0xFFFF) * (2 * reach + 1) >> 16, (state >> 32 & 0xFFFF) * (2 * reach + 1) >> 16
+                    across, down = (
+                        (state >> 48 & 0xFFFF) * (2 * reach + 1) >> 16,
+                        (state >> 32 & 0xFFFF) * (2 * reach + 1) >> 16,
+                    )
                     unit = best + (across - reach) * height + down - reach
                 else:
                     unit = units[(state >> 33 & 0x7FFFFFFF) * len(units) >> 31]

@@ -72,13 +72,20 @@ class PatchCritic(Critic):
     def start_from(self, coarse: "PatchCritic", rng: "np.random.Generator") -> None:
         """Take the units that show, twice as large, what the coarser critic's winners show."""
         picks, moves = [], []
-        for starts, others, side, other_side in zip((self.ys, self.xs), (coarse.ys, coarse.xs), self.size, coarse.size, strict=True):
+        for starts, others, side, other_side in zip(
+            (self.ys, self.xs), (coarse.ys, coarse.xs), self.size, coarse.size, strict=True
+        ):
             corners = (starts + PATCH / 2) * other_side / side - PATCH / 2  # of coarse patches with the same centres
             pick = np.rint(corners * len(others) / other_side).astype(int)
             picks.append(pick % len(others))
-            moves.append(np.rint(2 * (corners - others[picks[-1]] - pick // len(others) * other_side) + PATCH / 2).astype(int))
+            moves.append(
+                np.rint(2 * (corners - others[picks[-1]] - pick // len(others) * other_side) + PATCH / 2).astype(int)
+            )
         x, y = np.divmod(coarse.winners[np.ix_(*picks)], coarse.units.height)
-        x, y = (2 * x + moves[1]).clip(0, self.units.width - 1), (2 * y + moves[0][:, None]).clip(0, self.units.height - 1)
+        x, y = (
+            (2 * x + moves[1]).clip(0, self.units.width - 1),
+            (2 * y + moves[0][:, None]).clip(0, self.units.height - 1),
+        )
         self.winners = (x * self.units.height + y).astype(np.int32)
         is_broken = ~self.units.is_whole[x, y]
         self.winners[is_broken] = rng.choice(self.units.numbers, np.count_nonzero(is_broken))
@@ -99,11 +106,24 @@ class PatchCritic(Critic):
         """Find new winners, and return their mean squared distance."""
         units, canvas = self.units, wrapped(cv2.convertScaleAbs(image), PATCH, PATCH)
         winners, costs = self.winners.copy(), np.empty(self.winners.shape, np.float32)
-        arrays = canvas, self.ys, self.xs, units.strips, self.handicaps.reshape(-1), units.numbers, self.winners, winners, costs
+        arrays = (
+            canvas,
+            self.ys,
+            self.xs,
+            units.strips,
+            self.handicaps.reshape(-1),
+            units.numbers,
+            self.winners,
+            winners,
+            costs,
+        )
         # A small creation from a large example needs more guesses for each patch to see enough of it.
         far = int(np.clip(len(units.numbers) // (2 * winners.size), FAR, 64))
         plan = PATCH, PATCH * units.channels, units.height, self.seed, NEAR, far
-        spread(lambda top: kernels.compete(*arrays, (top, min(top + BAND, len(winners)), *plan)), range(0, len(winners), BAND))
+        spread(
+            lambda top: kernels.compete(*arrays, (top, min(top + BAND, len(winners)), *plan)),
+            range(0, len(winners), BAND),
+        )
         self.winners = winners
         return float(costs.mean())
 

@@ -28,7 +28,9 @@ def _filters(number: int) -> Array:
     cosines = np.cos(np.pi * np.outer(index + 0.5, index) / SIDE)
     frequency = np.hypot(*np.meshgrid(index, index)).ravel()
     likeness = np.exp(-(((np.log1p(frequency[:, None]) - np.log1p(frequency)) / 0.35) ** 2))
-    mixed = np.einsum("ij,jk", np.kron(cosines, cosines), np.random.default_rng(number).normal(size=likeness.shape) * likeness)
+    mixed = np.einsum(
+        "ij,jk", np.kron(cosines, cosines), np.random.default_rng(number).normal(size=likeness.shape) * likeness
+    )
     return np.linalg.qr(mixed[:, np.argsort(frequency, kind="stable")])[0].astype(np.float32)
 
 
@@ -55,6 +57,8 @@ class StatisticsCritic(Critic):
         x, y = np.divmod(numbers, units.height)
         windows = np.lib.stride_tricks.sliding_window_view(_brightness(units.atlas), (SIDE, SIDE))
         self.samples = windows[y + 1, x + 1].reshape(len(numbers), -1)
+        # A drawing has few different patches. Its histograms are spikes, and matching them would only add noise.
+        self.is_drawing = 2 * len({sample.tobytes() for sample in self.samples[::7]}) < len(self.samples[::7])
 
     def _bank(self) -> _Bank:
         filters = _filters(self.seed % 64)
@@ -63,13 +67,21 @@ class StatisticsCritic(Critic):
         return _Bank(filters, ranked, ranked[:, 0] - room, BINS / (ranked[:, -1] - ranked[:, 0] + 2 * room))
 
     def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
+        if self.is_drawing:
+            return np.ones((1, 1), np.float32), np.zeros_like(rows)
         (height, width), image, bank = self.size, rows.reshape(*self.size, -1), self._bank()
         shift = self.seed // 64 % SIDE, self.seed // 1024 % SIDE
         canvas = wrapped(np.roll(_brightness(image), shift, (0, 1)), -height % SIDE, -width % SIDE)
-        bands = [canvas[top : top + BAND * SIDE].reshape(-1, SIDE, canvas.shape[1] // SIDE, SIDE).swapaxes(1, 2) for top in range(0, len(canvas), BAND * SIDE)]
+        bands = [
+            canvas[top : top + BAND * SIDE].reshape(-1, SIDE, canvas.shape[1] // SIDE, SIDE).swapaxes(1, 2)
+            for top in range(0, len(canvas), BAND * SIDE)
+        ]
 
         def respond(band: Array) -> tuple[Array, Array]:
-            responses, counts = np.ascontiguousarray(product(band.reshape(-1, SIDE**2), bank.filters)), np.zeros((SIDE**2, BINS), np.int32)
+            responses, counts = (
+                np.ascontiguousarray(product(band.reshape(-1, SIDE**2), bank.filters)),
+                np.zeros((SIDE**2, BINS), np.int32),
+            )
             kernels.count_responses(responses, bank.lows, bank.scales, counts)
             return responses, counts
 
@@ -86,4 +98,6 @@ class StatisticsCritic(Critic):
         spread(correct, range(len(bands)))
         ways = np.roll(canvas[:height, :width], np.negative(shift), (0, 1))
         critique = 1 - (1 + cv2.norm(ways) / ways.size**0.5) / 256
-        return np.full((1, 1), critique, np.float32), (cv2.merge([ways] * 3) if image.shape[2] == 3 else ways).reshape(1, -1)
+        return np.full((1, 1), critique, np.float32), (cv2.merge([ways] * 3) if image.shape[2] == 3 else ways).reshape(
+            1, -1
+        )

@@ -8,6 +8,7 @@ import numpy as np
 from cbrshell import streams
 from cbrshell.creation.refinement import flagged, refine_in_place
 from cbrshell.creation.textures.critics import OwnCritic, TextureCritic, halved
+from cbrshell.creation.textures.lattices import repeated
 from cbrshell.creation.textures.patches import PATCH, PatchCritic
 from cbrshell.creation.textures.statistics import StatisticsCritic
 from cbrshell.errors import Array, CbrError, whole
@@ -49,14 +50,21 @@ class Texture(Job):
         self.size = tuple(whole("a texture's width and height", side, 1, 32_000) for side in (sides[-1], sides[0]))
         whole("the number of pixels in a texture", self.size[0] * self.size[1], 1, MAX_PIXELS)
         self.critic = examples if isinstance(examples, TextureCritic) else TextureCritic(examples)
-        self.own = [OwnCritic(one, self.critic.channels) for one in (critics if isinstance(critics, list | tuple) else [critics])]
-        self.coarsest = self._coarsest_level()
+        self.own = [
+            OwnCritic(one, self.critic.channels)
+            for one in (critics if isinstance(critics, list | tuple) else [critics])
+        ]
+        is_alone = self.keeps_proportions and len(self.critic.examples) == 1
+        lattice = repeated(self.critic.examples[0], self.size) if is_alone else None
+        self.coarsest = self._coarsest_level() if lattice is None else 0
         self.plan = [(level, turn) for level in range(self.coarsest, -1, -1) for turn in self._turns(level)]
+        if lattice is not None:  # it is already all that the example's critics could ask for
+            self.plan = [step for step in self.plan if step[1] == "own"]
         self.total = len(self.plan)
         self.critique: float | None = None
         self._enter(self.coarsest)
         self.patches.start_anywhere(self.rng)
-        self._settle(self._noise())
+        self._settle(self._noise() if lattice is None else lattice)
 
     def _coarsest_level(self) -> int:
         return max(0, min(self.critic.scales - 1, int(np.log2(min(self.size) / (1.5 * PATCH)))))
@@ -91,7 +99,9 @@ class Texture(Job):
         return units.atlas[y + PATCH // 2, x + PATCH // 2]
 
     def _settle(self, image: Array) -> None:
-        self.image = np.ascontiguousarray(image if self.fixed is None else np.where(self.free, image, self.fixed), np.float32)
+        self.image = np.ascontiguousarray(
+            image if self.fixed is None else np.where(self.free, image, self.fixed), np.float32
+        )
 
     @property
     def done(self) -> bool:  # type: ignore[override]
@@ -126,7 +136,11 @@ class Texture(Job):
         return {"examples": self.critic}
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"level": self.level, "winners": self.patches.winners, "handicaps": self.patches.handicaps}
+        return super().state() | {
+            "level": self.level,
+            "winners": self.patches.winners,
+            "handicaps": self.patches.handicaps,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         self._enter(state["level"])
@@ -144,7 +158,9 @@ class _Mending(Texture):
         self.scaling = Scaling.suiting([self.photograph])
         return self.scaling.apply(self.photograph)
 
-    def _begin(self, critic: TextureCritic, canvas: Array, hole: Array, critics: Sequence[Any], seed: streams.Seed) -> None:
+    def _begin(
+        self, critic: TextureCritic, canvas: Array, hole: Array, critics: Sequence[Any], seed: streams.Seed
+    ) -> None:
         self.canvas, self.hole = np.atleast_3d(canvas), hole
         if not critic.units(0).is_whole.any():
             raise CbrError(f"too little of the photograph is left to learn from: no {PATCH}x{PATCH} patch is whole")
@@ -165,7 +181,9 @@ class _Mending(Texture):
     def _noise(self) -> Array:
         """The surroundings spread smoothly into the hole, and a little noise."""
         assert self.fixed is not None
-        smooth = cv2.inpaint(self.fixed, self.free[..., 0] * np.uint8(255), 3, cv2.INPAINT_TELEA).reshape(self.fixed.shape)
+        smooth = cv2.inpaint(self.fixed, self.free[..., 0] * np.uint8(255), 3, cv2.INPAINT_TELEA).reshape(
+            self.fixed.shape
+        )
         noise = super()._noise().astype(np.float32)
         return (smooth + 0.5 * (noise - noise.mean((0, 1)))).clip(0, 255)
 
@@ -197,12 +215,17 @@ class Filling(_Mending):
         left, top, width, height = cv2.boundingRect(hole.view(np.uint8))
 
         def around(margin: int) -> tuple[slice, slice]:
-            return slice(max(top - margin, 0), top + height + margin), slice(max(left - margin, 0), left + width + margin)
+            return slice(max(top - margin, 0), top + height + margin), slice(
+                max(left - margin, 0), left + width + margin
+            )
 
         source, self.window = around(max(width, height, 192)), around(max(width, height, 64) // 2)
         # The canvas wraps round, so a mirrored rim keeps a hole at one edge from seeing the other.
         self.rim = 32
-        canvas, inner = (np.pad(part, [(self.rim,) * 2] * 2 + [(0, 0)] * (part.ndim - 2), "symmetric") for part in (pixels[self.window], hole[self.window]))
+        canvas, inner = (
+            np.pad(part, [(self.rim,) * 2] * 2 + [(0, 0)] * (part.ndim - 2), "symmetric")
+            for part in (pixels[self.window], hole[self.window])
+        )
         self._begin(TextureCritic(pixels[source], ~hole[source]), canvas, inner, critics, seed)
 
     @property
@@ -220,7 +243,9 @@ class Tiling(_Mending):
 
     name = "make-tileable"
 
-    def __init__(self, image: Array, margin: int | None = None, critics: Sequence[Any] = (), seed: streams.Seed = None) -> None:
+    def __init__(
+        self, image: Array, margin: int | None = None, critics: Sequence[Any] = (), seed: streams.Seed = None
+    ) -> None:
         pixels = self._prepare(image)
         critic, shorter = TextureCritic(pixels), min(pixels.shape[:2])
         margin = max(2, shorter // 10) if margin is None else whole("margin", margin, 1, shorter // 2 - 1)

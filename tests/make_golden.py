@@ -1,0 +1,60 @@
+"""Write the golden files of the present format version, once, when that version is introduced.
+
+python -m tests.make_golden
+"""
+
+from pathlib import Path
+
+import numpy as np
+
+import cbrshell as c
+from cbrshell import store
+from cbrshell.tables import Table
+
+GOLDEN = Path(__file__).with_name("golden")
+IMAGE = c.sample("gravel")[:24, :24]
+
+
+def one_of_each():
+    c.seed(0)
+    data = c.patterns([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0])
+    x, y = np.ogrid[:256, :256]
+    plain = c.make_filter(
+        lambda image: c.lookup(c.blur(image, 3), c.black_hat(image, 5), np.hypot(x - 110, y - 20) < 40)
+    )
+    return {
+        "patterns": data,
+        "backprop-net": c.train(c.backprop_net([2, 4, 1], "tanh"), data, steps=50),
+        "cascade-net": c.train(c.cascade_net(2), data),
+        "competitive-net": c.train(c.competitive_net(2, 2), data, steps=5),
+        "feature-net": c.train(c.feature_net([1, -1], c.backprop_net([2, 1]), [2]), data, steps=5),
+        "unit-rbf": c.unit_rbf(x < y, 100),
+        "filter": c.evolve(*c.cheque(), generations=2, population=4),
+        "matrix": c.approximate(c.matrix_of(plain), "mbpn", steps=20),
+        "rules": c.rules(c.shift(c.approximate(plain, steps=200), IMAGE, IMAGE // 2)),
+        "texture-critic": c.texture_critic(IMAGE),
+        "table": Table([{"a": 1, "result": (0.5, "x")}, {"a": 2, "result": None, "error": "E"}], ["a"]),
+        "data": {"array": np.arange(6.0).reshape(2, 3), 3: [float("inf"), None, "é"]},
+    }
+
+
+def behaviour(kind, value):
+    """What a loaded thing must go on doing."""
+    if kind.endswith(("net", "rbf")):
+        return value(c.lps(5))
+    does = {
+        "patterns": lambda: np.column_stack([value.inputs, value.targets]),
+        "filter": lambda: value.scores(IMAGE),
+        "matrix": lambda: value.model.first(np.eye(4)) + value.pixels.mean(),
+        "texture-critic": lambda: value.units(0).strips[::50],
+    }
+    return does[kind]() if kind in does else np.frombuffer(repr(value).encode(), np.uint8)
+
+
+if __name__ == "__main__":
+    folder = GOLDEN / str(store.FORMAT)
+    folder.mkdir(parents=True)
+    things = one_of_each()
+    for kind, value in things.items():
+        c.save(value, folder / f"{kind}.json")
+    np.savez_compressed(folder / "behaviour.npz", **{kind: behaviour(kind, value) for kind, value in things.items()})
