@@ -74,9 +74,9 @@ __all__ = [
     "CbrError", "Job", "add_operation", "approximate", "as_threshold", "backprop_net", "cascade_net", "cheque",
     "competitive_net", "critique", "custom_critic", "derive_matrix", "diagnose", "doodle", "every", "export_filter",
     "f_measure", "feature_net", "fuse", "generated_patterns", "load", "load_goal", "load_image", "lookup", "lps",
-    "make_filter", "map_rules", "matrix_of", "normal", "patterns", "person", "plot", "raw", "relight", "rescale", "rules",
-    "sample", "save", "save_image", "save_melody", "scores", "seed", "sheet", "shift", "show", "source", "summarise",
-    "teach", "texture_critic", "uniform", "unit_rbf", "until", "vote",
+    "make_filter", "map_rules", "matrix_of", "normal", "patterns", "person", "plot", "raw", "relight", "rescale",
+    "rules", "sample", "save", "save_image", "save_melody", "scores", "seed", "sheet", "shift", "show", "source",
+    "summarise", "teach", "texture_critic", "uniform", "unit_rbf", "until", "vote",
 ]  # fmt: skip
 __all__ += [*JOBS, *_operations]
 

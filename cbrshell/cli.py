@@ -104,16 +104,16 @@ def _dispatch(words: list[str]) -> int:
         print(USAGE if "h" in words[0] else f"cbrshell {VERSION}")
         return 0
     then_prompt = words[:1] == ["-i"]
-    first, *rest = words[then_prompt:] or [None]
+    first, *rest = words[then_prompt:] or [""]
     if first == "-c":
         if not rest:
             raise CbrError("-c needs the code to run")
         return int(launching.run(console, None, rest[0], rest[1:], then_prompt))
-    if first and first.startswith("-") and first != "-":
+    if first.startswith("-") and first != "-":
         raise CbrError(f"there is no option {first}; see cbrshell --help")
     if first and "." not in first and not os.path.exists(first) and (hint := near_miss(first, SUBCOMMANDS)):
         raise CbrError(f"there is no subcommand or script {first}{hint}")
-    return int(launching.run(console, first, None, rest, then_prompt))
+    return int(launching.run(console, first or None, None, rest, then_prompt))
 
 
 def main() -> int:

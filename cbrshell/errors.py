@@ -77,7 +77,7 @@ def finite(what: str, value: Any, shape: tuple[int, ...] | None = None, dtype: D
     return array
 
 
-def instance(what: str, value: Any, kind: type, description: str) -> Any:
+def instance(what: str, value: Any, kind: Any, description: str) -> Any:
     """`value`, if it is a `kind`."""
     if not isinstance(value, kind):
         raise CbrError(f"{what} must be {description}, not {_brief(value)}")

@@ -42,7 +42,7 @@ def _shared_tones(paths: Sequence[PathLike], goals: list[Tones]) -> tuple[list[C
                 "two, or in black and white with mid-grey where they are not painted"
             )
     places = ([shared.index(match(colour, goal.colours) or colour) for colour in goal.colours] for goal in goals)
-    return shared, [np.array([*place, _CLEAR], np.int8)[goal.index] for place, goal in zip(places, goals, strict=True)]
+    return shared, [np.array([*place, _CLEAR], np.int8)[goal.places] for place, goal in zip(places, goals, strict=True)]
 
 
 def _is_black_grey_white(tones: list[Colour]) -> bool:
@@ -55,7 +55,7 @@ def _check_polarity(paths: Sequence[PathLike], areas: Array, names: list[str]) -
     if shares.min() < 0.4 and shares.max() > 0.6:
         raise CbrError(
             f"the goals seem to be of opposite polarity: {paths[shares.argmax()]} is mostly {names[0]} and "
-            f"{paths[shares.argmin()]} mostly {names[1]}; invert one, or name the foreground, dark or light, if both are right"
+            f"{paths[shares.argmin()]} mostly {names[1]}; invert one, or if both are right name the foreground"
         )
 
 

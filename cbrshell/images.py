@@ -20,7 +20,11 @@ from cbrshell.paint import Paint
 FORMATS = ("PNG", "JPEG", "BMP", "PPM", "TIFF", "WEBP", "GIF")
 SUFFIXES = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".bmp": "BMP", ".tif": "TIFF", ".tiff": "TIFF"}
 SUFFIXES |= {".webp": "WEBP", ".pgm": "PPM", ".ppm": "PPM", ".pnm": "PPM"}
-_WRITING = {"PNG": {"compress_level": 1}, "JPEG": {"quality": 95}, "WEBP": {"lossless": True}}
+_WRITING: dict[str, dict[str, Any]] = {
+    "PNG": {"compress_level": 1},
+    "JPEG": {"quality": 95},
+    "WEBP": {"lossless": True},
+}
 _BITS, _COMPRESSION, _PHOTOMETRIC, _PLANAR, _SAMPLE_FORMAT = 258, 259, 262, 284, 339  # TIFF tags
 
 
@@ -194,7 +198,7 @@ def image_format(path: PathLike) -> str:
 
 def write_channels(pixels: Array, path: PathLike, provenance: Any = None) -> None:
     kind = image_format(path)
-    options: dict[str, Any] = dict(_WRITING.get(kind, {}))
+    options = dict(_WRITING.get(kind, {}))
     if provenance and kind == "PNG":
         from PIL.PngImagePlugin import PngInfo
 

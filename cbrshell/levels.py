@@ -23,7 +23,7 @@ def as_image(image: Any) -> Array:
         array = array[..., 0]
     if array.dtype.kind not in "buif" or array.shape[2:] not in ((), (3,)) or array.ndim < 2 or not array.size:
         raise CbrError(
-            f"an image must be numbers of shape [height width] or [height width 3], not {array.dtype} {list(array.shape)}"
+            f"an image must be numbers of shape [h w] or [h w 3], not {array.dtype} of shape {list(array.shape)}"
         )
     if array.shape[0] * array.shape[1] > MAX_PIXELS:
         raise CbrError(f"an image may have at most {MAX_PIXELS:,} pixels, not {array.shape[1]}x{array.shape[0]}")

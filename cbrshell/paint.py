@@ -8,7 +8,8 @@ from cbrshell.errors import Array, CbrError, whole
 from cbrshell.saved import Saved
 
 Colour = tuple[int, ...]  # red, green, blue, alpha
-BLACK, WHITE = (0, 0, 0, 255), (255, 255, 255, 255)
+BLACK: Colour = (0, 0, 0, 255)
+WHITE: Colour = (255, 255, 255, 255)
 
 
 def colour_name(colour: Colour) -> str:

@@ -79,7 +79,7 @@ class ResultsFile:
         if found.get("code") != wanted["code"]:
             message = f"{wanted['trial']} has been edited since {self.path} was begun; its finished rows are kept"
             warnings.warn(message, CbrWarning, stacklevel=2)
-        return found  # type: ignore[no-any-return]
+        return found
 
     def add(self, key: str, settings: dict[str, Any], outcome: dict[str, Any]) -> dict[str, Any]:
         try:

@@ -14,7 +14,7 @@ _LUMA = np.array([0.299, 0.587, 0.114])
 
 class Tones(NamedTuple):
     colours: list[Colour]
-    index: Array  # of each pixel's colour; -1 where it is transparent
+    places: Array  # in that list, of each pixel's colour; -1 where it is transparent
 
 
 class NotAGoal(CbrError):

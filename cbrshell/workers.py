@@ -68,7 +68,7 @@ def _shield_workers() -> None:
 
 
 def _attempt(trial: bytes, task: Task, home: tuple[int, str, list[str]] | None) -> tuple[int, bytes]:
-    """Run one trial in a worker. Each gets its own copy of the function and its data, so none sees another's changes."""
+    """Run one trial in a worker. Each has its own copy of the function's data, so none sees another's changes."""
     import hy  # noqa: F401 - compiled Hy code expects it
 
     try:
@@ -80,14 +80,14 @@ def _attempt(trial: bytes, task: Task, home: tuple[int, str, list[str]] | None) 
             function, own_operations = pickle.loads(trial)
             OPERATIONS.update(own_operations)
             result = function(**pickle.loads(task.settings))
-        outcome = pickled("the result", {"result": result} | {"warning": str(one.message) for one in caught[:1]})
+        outcome = pickled("the result", {"result": result} | ({"warning": str(caught[0].message)} if caught else {}))
     except (Exception, SystemExit) as error:
         outcome = pickle.dumps({"result": None, "error": f"{type(error).__name__}: {error}"})
     return task.place, outcome
 
 
 class Workers:
-    """Feeds tasks to joblib from a thread, so that the main one stays free for Ctrl-C. Outcomes arrive in `finished`."""
+    """Feeds joblib from a thread, so that the main one stays free for Ctrl-C. Outcomes arrive in `finished`."""
 
     def __init__(self, trial: bytes, tasks: list[Task], count: int, scheduler: str | None) -> None:
         self.trial, self.waiting = trial, {task.place: task for task in tasks}
@@ -133,7 +133,7 @@ class Workers:
 
             _shield_workers()
             stack.enter_context(joblib.parallel_config("loky", n_jobs=max(self.count, 2), inner_max_num_threads=1))
-            return TerminatedWorkerError  # type: ignore[no-any-return]
+            return TerminatedWorkerError
         try:
             import distributed
         except ImportError:
@@ -144,7 +144,7 @@ class Workers:
             raise CbrError(f"cannot reach the Dask scheduler at {self.scheduler}: {error}") from None
         self._client.wait_for_workers(1)
         stack.enter_context(joblib.parallel_config("dask", n_jobs=-1))
-        return distributed.KilledWorker  # type: ignore[no-any-return]
+        return distributed.KilledWorker
 
     def _run(self, places: list[int], death: type[BaseException]) -> bool:
         """Run some tasks; false if a worker died."""

@@ -98,7 +98,7 @@ class Restriction(Reinforcement):
     def _learn_from(self, drafts: Creations, verdicts: Array) -> None:
         good = (verdicts > 0.5).all(1)
         self.accepted = float(good.mean())
-        self.unblemished = self.unblemished + len(good) if good.all() and np.all(drafts.converged) else 0
+        self.unblemished = self.unblemished + len(drafts) if good.all() and np.all(drafts.converged) else 0
         # Counterexamples alone would teach the critic to reject everything, so as many good drafts go in with them.
         doubted = ~np.asarray(drafts.converged)
         chosen = ~good | doubted | (np.cumsum(good) <= np.count_nonzero(~good))

@@ -64,7 +64,7 @@ def map_rules(filter: Filter, image: Array, operation: Callable[[Array], Array])
     for (_, _, matrix), old, new in _before_and_after(filter, image, operation):
         if old[0].shape != new[0].shape:
             raise CbrError("the operation must keep the image's size")
-        votes, counts = tally(*new, matrix.pixels[old].ravel()), tally(*new)
+        votes, counts = tally(new[0], new[1], matrix.pixels[old].ravel()), tally(*new)
         totals = np.zeros((2, 256, 256))
         for width in (1, 4, 16, 64):  # where no pixel fell, ever wider neighbourhoods decide
             totals += [cv2.GaussianBlur(one.astype(np.float32), (0, 0), width) / width**3 for one in (votes, counts)]

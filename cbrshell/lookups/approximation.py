@@ -27,7 +27,7 @@ def two_images(cells: Array, clean: bool = False) -> tuple[Array, Array]:
 
 
 def table_1(first: Array, second: Array) -> Array:
-    """Fuse two recalled MBPN images, true where white. White wins a conflict, since black dots surround white regions."""
+    """Fuse two recalled MBPN images, true where white. White wins a conflict: black dots surround white regions."""
     return np.where(first, WHITE, np.where(second, GREY, BLACK)).astype(np.uint8)
 
 

@@ -91,7 +91,9 @@ class Committee(NamedTuple):
             return np.full(len(pool.weights[spots]), self.bias, np.float32)
         columns = [[values[spots][None] for values in pool.values(list(pair))] for pair in self.pairs]
         voters = zip(columns, self.matrices(), strict=True)
-        return count_votes((*pair, table.astype(np.float32)) for pair, table in voters)[0] + np.float32(self.bias)
+        return count_votes((first, second, table.astype(np.float32)) for (first, second), table in voters)[
+            0
+        ] + np.float32(self.bias)
 
     def errors(self, pool: Pool) -> Array:
         """How far its probability of foreground is from the goal, at every pixel of the pool."""

@@ -92,7 +92,7 @@ def as_threshold(filter: Filter, index: int = 0, force: bool = False) -> Filter:
     axis, level, above, _ = diagnosis.cut
     column = np.where((np.arange(256) > level) == above, BLACK, WHITE)
     matrix = Matrix(np.repeat(column[:, None], 256, axis=1))
-    return filter.changed(lookups=[(filter.lookups[index][axis], IMAGE, matrix)], threshold=0.5)
+    return filter.changed(lookups=[(filter.lookups[index][:2][axis], IMAGE, matrix)], threshold=0.5)
 
 
 def raw(filter: Filter) -> Filter:

@@ -84,8 +84,8 @@ class Evolution(Job):
         self.max_nodes = whole("max-nodes", max_nodes, 1, trees.MAX_DEPTH)
         self.own_fitness = None if fitness is None else Redefinable("the fitness", fitness)
         start = None if start is None else as_filter(start)
-        self.paint = paint or (start and start.paint)
-        self.examples = Examples(as_list(images), as_list(goals), scaling or (start and start.scaling))
+        self.paint = paint or (start.paint if start else None)
+        self.examples = Examples(as_list(images), as_list(goals), scaling or (start.scaling if start else None))
         self.pairs: list[Pair] = [lookup[:2] for lookup in start.lookups][: self.lookups] if start else []
         self.population: list[Pair] = list(start.population) if start else []
         self.operations = self._choose_operations(operations, colour)

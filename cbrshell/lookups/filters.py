@@ -69,7 +69,7 @@ class Filter(Saved):
 
     def changed(self, **changes: Any) -> "Filter":
         """A copy with other lookups or another threshold. What was expected of this one does not carry over."""
-        other = Filter(**self.data() | {"expected": None} | changes)
+        other = self.from_data(self.data() | {"expected": None} | changes)
         other.provenance = self.provenance
         return other
 
@@ -138,7 +138,7 @@ class Filter(Saved):
                 votes[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
             )
 
-        spread(fill, _tiles(*image.shape[:2], halo))
+        spread(fill, _tiles(len(image), image.shape[1], halo))
         return result
 
     def __repr__(self) -> str:

@@ -19,7 +19,7 @@ LENIENCE = 0.3  # log-odds: a filter is less sure on new images than on those th
 
 
 class Finisher:
-    """`merit` picks the threshold; `modeller`, if given, makes rules of the paper's matrix in place of the fitted one."""
+    """`merit` picks the threshold; `modeller`, if given, turns the paper's matrix into rules, to use instead."""
 
     def __init__(
         self,

@@ -78,7 +78,8 @@ class Judge:
             return self._score_approximated(pair, self.approximation)
         sums = np.empty(5)
         kernels.cross_check(*map(self._column, pair), self.groups, self.sample.weights, BINS, sums)
-        return Score.of(*sums.tolist(), pair)
+        hits, alarms, black, white, error = sums.tolist()
+        return Score.of(hits, alarms, black, white, error, pair)
 
     def _column(self, tree: Tree) -> Array:
         column = self.columns.get(tree)

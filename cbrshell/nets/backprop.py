@@ -46,7 +46,7 @@ class BackpropNet(Net):
         seed: streams.Seed = None,
     ) -> None:
         super().__init__()
-        instance("the layer sizes", sizes, list | tuple | np.ndarray, "a list such as [2 8 1]")  # type: ignore[arg-type]
+        instance("the layer sizes", sizes, list | tuple | np.ndarray, "a list such as [2 8 1]")
         whole("the number of layers", len(sizes), 2, MAX_LAYERS)
         self.sizes = [whole("a layer's size", size) for size in sizes]
         self.inputs, self.outputs, self.span = self.sizes[0], self.sizes[-1], as_span(span)

@@ -160,7 +160,7 @@ PatternSet = Patterns | GeneratedPatterns
 def as_patterns(value: Any) -> PatternSet:
     if callable(value) and not isinstance(value, GeneratedPatterns) and not hasattr(value, "inputs"):
         return GeneratedPatterns(value)
-    return instance("the patterns", value, PatternSet, "made by patterns or defpatterns")  # type: ignore[arg-type]
+    return instance("the patterns", value, PatternSet, "made by patterns or defpatterns")
 
 
 def define_patterns(generate: Callable[[int], Any]) -> GeneratedPatterns:
@@ -185,4 +185,4 @@ def teach(patterns: PatternSet, inputs: Any, targets: Any = None) -> None:
         inputs, targets = inputs.inputs, inputs.targets
     if targets is None:
         raise CbrError("teach needs the critique that the patterns should get: (teach patterns inputs targets)")
-    instance("what is taught", patterns, PatternSet, "made by patterns or defpatterns").teach(inputs, targets)  # type: ignore[arg-type]
+    instance("what is taught", patterns, PatternSet, "made by patterns or defpatterns").teach(inputs, targets)

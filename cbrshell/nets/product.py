@@ -27,6 +27,6 @@ def product(left: Array, right: Array) -> Array:
     wide = np.zeros((depth, padded(width)), np.float32)
     wide[:, :width] = right
     out = np.empty((rows, padded(width)), np.float32)
-    flat = np.require(left, np.float32, "CW").reshape(-1)
+    flat = np.require(left, np.float32, ["C", "W"]).reshape(-1)
     kernels.multiply(flat, 0, depth, 1, wide.reshape(-1), 0, out.reshape(-1), 0, (rows, depth, padded(width)))
     return out[:, :width]

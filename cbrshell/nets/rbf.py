@@ -53,7 +53,7 @@ class UnitRbf(Critic, Saved):
         return UnitRbf(self.terms[: whole("the number of terms", n)])
 
     def surface(self, side: int = 256) -> Array:
-        """o at the middle of each cell of a square grid, indexed [x, y]. A Gaussian is a product of one for each axis."""
+        """o at the middle of each cell of a square grid, indexed [x, y]. A Gaussian factors by axis."""
         grid = (np.arange(side, dtype=np.float32)[:, None] + 0.5) / side
         centres, indices = self.centres.astype(np.float32), self.indices.astype(np.float32)
         along_x, along_y = (_bell(-indices * (grid - centres[:, axis]) ** 2) for axis in (0, 1))

@@ -105,10 +105,10 @@ def figure_bytes(panels: list[Panel], kind: str = "png", columns: int | None = N
         else:
             (_draw_sheet if panel.sheet else _draw_curves if panel.image is None else _draw_image)(axes, panel)
         axes.tick_params(labelsize=8)
-        for put, text in zip(
-            (axes.set_title, axes.set_xlabel, axes.set_ylabel), (panel.title, *panel.axes), strict=True
-        ):
-            put(textwrap.fill(text, int(width * 12)), **_TEXT)
+        heading, across, down = (textwrap.fill(text, int(width * 12)) for text in (panel.title, *panel.axes))
+        axes.set_title(heading, **_TEXT)
+        axes.set_xlabel(across, **_TEXT)
+        axes.set_ylabel(down, **_TEXT)
     if title:
         figure.suptitle(title, parse_math=False)
     file = io.BytesIO()

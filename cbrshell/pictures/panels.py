@@ -98,7 +98,10 @@ def panels(value: Any) -> list[Panel]:
     if array.ndim == 2 and array.shape[1] == 2 and array.dtype.kind == "f":
         groups = {"": np.ones(len(array), bool)} if converged is None else {"": converged, "not converged": ~converged}
         return [
-            Panel(curves=[Series(*array[rows].T, name) for name, rows in groups.items() if rows.any()], style="dots")
+            Panel(
+                curves=[Series(array[rows, 0], array[rows, 1], name) for name, rows in groups.items() if rows.any()],
+                style="dots",
+            )
         ]
     if converged is None and (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
         return [Panel(image=as_displayable(array if array.ndim == 2 else array[..., :3]))]
@@ -150,8 +153,8 @@ def _(value: UnitRbf) -> list[Panel]:
 def _(value: Patterns) -> list[Panel]:
     if value.inputs.shape[1] != 2:
         return panels(value.inputs)
-    good = value.targets[:, 0] > 0.5
-    return [Panel(curves=[Series(*value.inputs[good].T, "good"), Series(*value.inputs[~good].T, "bad")], style="dots")]
+    (x, y), good = value.inputs.T, value.targets[:, 0] > 0.5
+    return [Panel(curves=[Series(x[good], y[good], "good"), Series(x[~good], y[~good], "bad")], style="dots")]
 
 
 @panels.register
@@ -248,5 +251,6 @@ def plot(*curves: Any, labels: Sequence[str] = (), axes: Sequence[str] = ("", ""
         values = numeric("a curve", curve, float)
         if values.ndim != 1 and (values.ndim != 2 or len(values) != 2):
             raise CbrError(f"a curve must be a vector or #(x y), not an array of shape {list(values.shape)}")
-        series.append(Series(*((np.arange(len(values)), values) if values.ndim == 1 else values), str(label)))  # type: ignore[arg-type]
+        x, y = (np.arange(len(values)), values) if values.ndim == 1 else values
+        series.append(Series(x, y, str(label)))
     return Panel(curves=series, axes=(str(axes[0]), str(axes[1])), style="dots" if dots else "")

@@ -37,8 +37,9 @@ def inline(png: bytes, protocol: str) -> str:
     columns = min(shutil.get_terminal_size().columns, int.from_bytes(png[16:20], "big") // 11 + 1)
     if protocol == "iterm":
         return f"\x1b]1337;File=inline=1;size={len(png)};width={columns}:{text}\a"
+    opening = f"a=T,f=100,q=2,c={columns},"
     return "".join(
-        f"\x1b_G{f'a=T,f=100,q=2,c={columns},' if not at else ''}m={int(at + 4096 < len(text))};{text[at : at + 4096]}\x1b\\"
+        f"\x1b_G{'' if at else opening}m={int(at + 4096 < len(text))};{text[at : at + 4096]}\x1b\\"
         for at in range(0, len(text), 4096)
     )
 

@@ -41,8 +41,8 @@ def cheque(ground: Array | None = None, seed: streams.Seed = None) -> tuple[Arra
     """
     rng = streams.generator(seed)
     ground = sample("gravel") if ground is None else as_bytes(ground)
-    ground = np.rot90(ground, 2 * rng.integers(2))[:: rng.choice([-1, 1])]
-    ink = np.zeros(ground.shape[:2], np.uint8)
+    ground = np.rot90(ground, 2 * int(rng.integers(2)))[:: rng.choice([-1, 1])]
+    ink: Array = np.zeros(ground.shape[:2], np.uint8)
     for line in range(44, len(ink) - 20, 60):
         left = rng.uniform(8, 20)
         while left < ink.shape[1] - 50:

@@ -41,7 +41,8 @@ def _expectation(filter: Filter) -> str:
         return "It has been changed since it was learned, so no F-measure is expected of it."
     figures = "F-measure {f-measure:.2f} (precision {precision:.2f}, recall {recall:.2f})".format(**filter.expected)
     if not filter.is_useful:
-        return f"It found nothing useful: {figures} on held-out pixels, where marking all gives {filter.expected['chance']:.2f}."
+        chance = filter.expected["chance"]
+        return f"It found nothing useful: {figures} on held-out pixels, where marking all gives {chance:.2f}."
     return f"Expected {figures}, from pixels that it did not train on; images unlike the examples will score lower."
 
 
@@ -98,7 +99,8 @@ def explain(console: Console, filter: str, image: str | None, output: str | None
     for index, (lookup, diagnosis) in enumerate(zip(loaded.lookups, cbrshell.diagnose(loaded), strict=True)):
         print(f"lookup {index}: {diagnosis!r}")
         if diagnosis.separable:
-            print(f"  it could be a threshold on {trees.as_text(lookup[diagnosis.cut.axis])}: (as-threshold f {index})")
+            tree = lookup.second if diagnosis.cut.axis else lookup.first
+            print(f"  it could be a threshold on {trees.as_text(tree)}: (as-threshold f {index})")
     print(f"\nRules\n{cbrshell.rules(loaded, 12 if len(loaded.lookups) == 1 else 4)}")
     if output:
         print(f"\nThe figure is in {output}" + ("" if image else "; name an image after the filter to see it at work"))

@@ -118,7 +118,7 @@ def _one_report(error: BaseException) -> list[str]:
     if isinstance(error, SyntaxError) and error.filename and is_users(error.filename):
         return _syntax_report(error)
     if isinstance(error, hy.errors.HyLanguageError) and getattr(error, "filename", None):
-        return _syntax_report(error)  # type: ignore[arg-type]
+        return _syntax_report(error)
     frames = [
         (frame, line) for frame, line in traceback.walk_tb(error.__traceback__) if is_users(frame.f_code.co_filename)
     ]

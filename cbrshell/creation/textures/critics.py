@@ -48,7 +48,7 @@ class TextureCritic(Saved):
         self._levels = [self._atlas()]
 
     def _atlas(self) -> tuple[Array, Array]:
-        """The examples one above another, each starting on a whole pixel of every scale, and which pixels are theirs."""
+        """The examples one above another, each starting on a whole pixel of every scale, and their mask."""
         grain = 2 ** (self.scales - 1)
         tops = np.cumsum([0] + [(len(image) // grain + 2) * grain for image in self.examples])
         width = -(-max(image.shape[1] for image in self.examples) // grain) * grain
@@ -70,7 +70,7 @@ class TextureCritic(Saved):
 
 
 class OwnCritic(Critic):
-    """A user's critic at work on a whole image: a function from the image to a change, or a critic of square patches."""
+    """A user's critic at work on a whole image: a function from image to change, or a critic of square patches."""
 
     span = (0.0, 255.0)
     knows_distance = True

@@ -11,7 +11,7 @@ from cbrshell.creation.textures.critics import OwnCritic, TextureCritic, halved
 from cbrshell.creation.textures.lattices import repeated
 from cbrshell.creation.textures.patches import PATCH, PatchCritic
 from cbrshell.creation.textures.statistics import StatisticsCritic
-from cbrshell.errors import Array, CbrError, whole
+from cbrshell.errors import Array, CbrError, instance, whole
 from cbrshell.heavy import cv2
 from cbrshell.jobs import Job
 from cbrshell.levels import Scaling, as_image
@@ -50,10 +50,8 @@ class Texture(Job):
         self.size = tuple(whole("a texture's width and height", side, 1, 32_000) for side in (sides[-1], sides[0]))
         whole("the number of pixels in a texture", self.size[0] * self.size[1], 1, MAX_PIXELS)
         self.critic = examples if isinstance(examples, TextureCritic) else TextureCritic(examples)
-        self.own = [
-            OwnCritic(one, self.critic.channels)
-            for one in (critics if isinstance(critics, list | tuple) else [critics])
-        ]
+        instance("critics", critics, list | tuple, "a list")
+        self.own = [OwnCritic(one, self.critic.channels) for one in critics]
         is_alone = self.keeps_proportions and len(self.critic.examples) == 1
         lattice = repeated(self.critic.examples[0], self.size) if is_alone else None
         self.coarsest = self._coarsest_level() if lattice is None else 0
@@ -249,10 +247,10 @@ class Tiling(_Mending):
         pixels = self._prepare(image)
         critic, shorter = TextureCritic(pixels), min(pixels.shape[:2])
         margin = max(2, shorter // 10) if margin is None else whole("margin", margin, 1, shorter // 2 - 1)
-        hole = np.ones(pixels.shape[:2], bool)
+        hole: Array = np.ones(pixels.shape[:2], bool)
         hole[margin:-margin, margin:-margin] = False
         # Rolled so that the edges meet in the middle, where the smooth start can see both sides.
-        self.shift = len(hole) // 2, hole.shape[1] // 2
+        self.shift = tuple(side // 2 for side in hole.shape)
         self._begin(critic, np.roll(pixels, self.shift, (0, 1)), np.roll(hole, self.shift, (0, 1)), critics, seed)
 
     @property

@@ -1,0 +1,86 @@
+"""What people use instead: a random forest on scikit-image's filter bank, Sauvola's threshold, and DEAP."""
+
+import random
+
+import numpy as np
+from skimage.feature import multiscale_basic_features
+from skimage.filters import threshold_sauvola
+from sklearn.ensemble import RandomForestClassifier
+
+from cbrshell.lookups.committee import binned
+from cbrshell.lookups.fitness import BINS, Judge, default_fitness
+from cbrshell.lookups.table import OPERATIONS
+from cbrshell.lookups.trees import IMAGE
+
+
+def forest(images, goals):
+    """A function from a grey image to a mask. Large images go in bands, or their features would not fit in memory."""
+    rng, rows, classes = np.random.default_rng(0), [], []
+    for image, goal in zip(images, goals, strict=True):
+        spots = rng.choice(image.size, min(image.size, 100_000 // len(images)), replace=False)
+        rows.append(multiscale_basic_features(image).reshape(image.size, -1)[spots])
+        classes.append(np.ravel(goal)[spots])
+    model = RandomForestClassifier(50, max_depth=12, n_jobs=-1, random_state=0).fit(np.vstack(rows), np.hstack(classes))
+
+    def apply(image):
+        bands = np.array_split(image, -(-image.size // 5_000_000))
+        chances = [model.predict_proba(multiscale_basic_features(band).reshape(band.size, -1))[:, 1] for band in bands]
+        return np.concatenate(chances).reshape(image.shape) > 0.4
+
+    return apply
+
+
+def sauvola(image):
+    return image < threshold_sauvola(image, 51)
+
+
+def evolve_with_deap(sheet_image, judge: Judge, generations: int, size: int = 80) -> int:
+    """Evolve pairs of trees of our operations, under our fitness and size limit; return how many were scored."""
+    from deap import algorithms, base, creator, gp, tools
+
+    primitives = gp.PrimitiveSet("main", 1)
+    for entry in OPERATIONS.values():
+        if not entry.colour:
+            # One primitive for each size would favour the operations that have many, so sizes are drawn evenly.
+            for turn, size_of in enumerate(np.resize(entry.sizes or [0], 10).tolist()):
+                extra = [size_of] * bool(size_of)
+                name = f"{entry.function.__name__}_{turn}"
+                primitives.addPrimitive(
+                    lambda *images, entry=entry, extra=extra: entry.function(*images, *extra), entry.arity, name
+                )
+    if not hasattr(creator, "Pair"):
+        creator.create("Best", base.Fitness, weights=(1.0,))
+        creator.create("Pair", list, fitness=creator.Best)
+
+    def evaluate(pair):
+        for key, tree in zip(KEYS, pair, strict=True):
+            judge.columns[key] = binned(gp.compile(tree, primitives)(sheet_image).ravel(), judge.sample.spots, BINS)[0]
+        nodes = sum(node.arity > 0 for tree in pair for node in tree)
+        return (default_fitness(judge.score(KEYS)._replace(nodes=nodes, cost=2.5 * nodes)),)
+
+    limited = gp.staticLimit(lambda tree: sum(node.arity > 0 for node in tree), 6)
+
+    def mate(mother, father):
+        side = random.randrange(2)
+        mother[side], father[side] = limited(gp.cxOnePoint)(mother[side], father[side])
+        return mother, father
+
+    def mutate(pair):
+        side = random.randrange(2)
+        (pair[side],) = limited(gp.mutUniform)(
+            pair[side], expr=lambda pset, type_: gp.genGrow(pset, 1, 2), pset=primitives
+        )
+        return (pair,)
+
+    random.seed(0)
+    toolbox = base.Toolbox()
+    for name, function in {"evaluate": evaluate, "mate": mate, "mutate": mutate}.items():
+        toolbox.register(name, function)
+    toolbox.register("select", tools.selTournament, tournsize=3)
+    population = [
+        creator.Pair(gp.PrimitiveTree(gp.genHalfAndHalf(primitives, 1, 2)) for _ in range(2)) for _ in range(size)
+    ]
+    return sum(algorithms.eaSimple(population, toolbox, 0.6, 0.5, generations, verbose=False)[1].select("nevals"))
+
+
+KEYS = (IMAGE, ("invert", 0, IMAGE))  # under which the judge is handed DEAP's two results

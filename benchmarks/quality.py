@@ -1,0 +1,95 @@
+"""F-measures on images that were not learned from: python -m benchmarks.quality FOLDER [--claims]
+
+FOLDER holds a folder for each task, with train/images, train/goals, test/images and test/goals. An image and its
+goal have the same name.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+
+import cbrshell as c
+from benchmarks.filter_peers import forest, sauvola
+from benchmarks.timing import header, race, row
+from cbrshell.goals import read_pairs
+from cbrshell.levels import as_grey
+from cbrshell.lookups.matrix import GREY
+
+
+def read(folder: Path):
+    images = sorted((folder / "images").iterdir())
+    return read_pairs([path for image in images for path in (image, folder / "goals" / image.name)])[:2]
+
+
+def mean_f(apply, images, goals) -> float:
+    return float(np.mean([c.f_measure(apply(image), goal) for image, goal in zip(images, goals, strict=True)]))
+
+
+def beside_peers(tasks, seeds) -> None:
+    header("task", "examples", "cbrshell", "expected", "seconds", "forest", "Sauvola")
+    for name, ((images, goals), test) in tasks.items():
+        grey_test = list(map(as_grey, test[0])), test[1]
+        for count in sorted({1, len(images)}):
+            started = time.perf_counter()
+            ours = [c.learn(images[:count], goals[:count], seed=seed) for seed in seeds]
+            seconds = (time.perf_counter() - started) / len(seeds)
+            peers = forest(list(map(as_grey, images[:count])), goals[:count]), sauvola
+            figures = np.mean([(mean_f(one, *test), one.expected["f-measure"]) for one in ours], axis=0)
+            row(name, count, *figures, seconds, *(mean_f(peer, *grey_test) for peer in peers))
+
+
+def agreement(one, seen) -> float:
+    """The share of the seen cells that keep their class, as the mean of the two classes."""
+    cells = c.matrix_of(one).pixels
+    return float(np.mean([(cells[seen < GREY] < GREY).mean(), (cells[seen > GREY] > GREY).mean()]))
+
+
+def approximations(tasks, runs) -> None:
+    header("task", "matrix", "agreement", "ms", "F-measure")
+    for name, (_, test) in tasks.items():
+        ways = {"raw": c.raw, "MBPN": lambda f: c.approximate(c.raw(f), "mbpn")}
+        ways |= {"MBPN, cleaned": lambda f: c.approximate(c.raw(f), "mbpn", clean=True)}
+        ways |= {"Unit RBF": lambda f: c.approximate(c.raw(f)), "smoothed": lambda f: f}
+        ways |= {"smoothed, MBPN": lambda f: c.approximate(f, "mbpn"), "smoothed, Unit RBF": c.approximate}
+        for way, make in ways.items():
+            figures = [
+                (
+                    agreement(make(f), c.matrix_of(f).seen),
+                    1e3 * race(lambda f=f, make=make: make(f), rounds=1)[0],
+                    mean_f(make(f), *test),
+                )
+                for f in runs[name]
+            ]
+            row(name, way, *np.mean(figures, axis=0).round(2))
+
+
+def proposals(tasks, runs) -> None:
+    header("task", "rules", "30% darker", "shifted", "runs, mean", "fused", "relaxed, inside")
+    for name, ((images, goals), test) in tasks.items():
+        dark = [c.relight(image, 0.7) for image in test[0]], test[1]
+        plain = [c.approximate(c.evolve(images, goals, vary=0, seed=seed)) for seed in range(len(runs[name]))]
+        shifted = [c.shift(one, images[0], c.relight(images[0], 0.7)) for one in plain]
+        groups = ((plain, test), (plain, dark), (shifted, dark), (runs[name], test), ([c.fuse(runs[name])], test))
+        inside = [(one.scores(c.relax(one, seed=0)) < 0.5).mean() for one in map(c.approximate, runs[name])]
+        row(name, *(np.mean([mean_f(one, *data) for one in group]) for group, data in groups), min(inside))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--claims", action="store_true", help="test the 2D-Lookup paper's claims instead")
+    options = parser.parse_args()
+    folders = sorted(path for path in options.folder.iterdir() if path.is_dir())
+    tasks = {task.name: (read(task / "train"), read(task / "test")) for task in folders}
+    if not options.claims:
+        return beside_peers(tasks, range(options.seeds))
+    runs = {name: [c.evolve(*train, seed=seed) for seed in range(options.seeds)] for name, (train, _) in tasks.items()}
+    approximations(tasks, runs)
+    proposals(tasks, runs)
+
+
+if __name__ == "__main__":
+    main()
