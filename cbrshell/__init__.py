@@ -8,7 +8,8 @@ from cbrshell.creation.melodies import save_melody
 from cbrshell.creation.refinement import Refinement
 from cbrshell.creation.reinforcement import Reinforcement, Restriction
 from cbrshell.creation.textures.critics import TextureCritic as texture_critic
-from cbrshell.creation.textures.synthesis import Filling, Texture, Tiling
+from cbrshell.creation.textures.mending import Filling, Tiling
+from cbrshell.creation.textures.synthesis import Texture
 from cbrshell.errors import CbrError
 from cbrshell.forms import JobForm, own_job
 from cbrshell.goals import load_goal

@@ -57,6 +57,7 @@ class Batch(Job):
         with reporting("make the folder", folder):
             self.folder.mkdir(parents=True, exist_ok=True)
         check_writable(self.folder / "cbrshell-probe.png")
+        self.destination = self.folder
         self.written: list[str] = []
         self.problems: list[str] = []
         self.pages = self._plan([paths] if isinstance(paths, str | Path) else list(paths))

@@ -145,17 +145,28 @@ def _deep_colour(picture: Any, path: PathLike, page: int | None) -> Array:
     return _decoded(picture).astype(np.uint16) << 8 | low
 
 
+def _keyed(pixels: Array, clear: Any) -> Array:
+    """The pixels with an alpha channel, if a PNG names one colour as transparent."""
+    if clear is None:
+        return pixels
+    is_opaque = (np.atleast_3d(pixels) != clear).any(2)
+    return np.dstack([pixels, is_opaque * pixels.dtype.type(np.iinfo(pixels.dtype).max)])
+
+
 def read_channels(path: PathLike, page: int | None = None) -> Array:
     """The file's pixels in their own depth: grey, grey and alpha, RGB or RGBA."""
     with _opened(path) as picture:
         _turn_to(picture, page)
         if picture.format == "TIFF":
             _check_tiff(picture)
+        raw_mode, clear = _raw_mode(picture), picture.info.get("transparency")
         if picture.mode[0] in "IF":
-            return _deep_grey(picture)
-        if _raw_mode(picture).startswith(("RGB;16", "RGBA;16", "RGBX;16", "LA;16")) and picture.format != "BMP":
-            return _deep_colour(picture, path, page)
-        is_cut = picture.format == "PPM" and _raw_mode(picture) == "RGB" and picture.tile[0].codec_name != "raw"
+            return _keyed(_deep_grey(picture), clear)
+        if raw_mode.startswith(("RGB;16", "RGBA;16", "RGBX;16", "LA;16")) and picture.format != "BMP":
+            return _keyed(_deep_colour(picture, path, page), clear)
+        if raw_mode in ("L;2", "L;4") and clear is not None:  # Pillow stretches these pixels to 255, but not their key
+            return _keyed(_decoded(picture), clear * 255 // (2 ** int(raw_mode[-1]) - 1))
+        is_cut = picture.format == "PPM" and raw_mode == "RGB" and picture.tile[0].codec_name != "raw"
         is_cut = is_cut and picture.tile[0].args[-1] > 255
         is_grey = picture.mode in ("1", "L", "LA")
         pixels = _decoded(picture, ("L" if is_grey else "RGB") + "A" * picture.has_transparency_data)

@@ -25,6 +25,7 @@ class Job:
     measure = ""  # the attribute that the progress bar plots
     kept: tuple[str, ...] = ()  # the attributes that a checkpoint holds
     least = 1  # the fewest steps worth asking for at once, for a job that takes them in parallel and polls
+    destination: Any = None  # where its result is already, for a job that writes as it goes
     done = False
 
     def __init__(self, seed: streams.Seed = None) -> None:

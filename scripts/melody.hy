@@ -26,7 +26,7 @@
 (setv tune [0 1 2]
       new? (>= (np.arange notes) 3))
 (while (< (len tune) 48)                         ; the last three notes stay, and three more are refined
-  (setv drafts (degrees (create critic :n 4 :start (- (np.resize (at tune -3:) notes) middle) :free new? :tolerance 0.25)))
+  (setv drafts (degrees (create critic :n 16 :start (- (np.resize (at tune -3:) notes) middle) :free new? :tolerance 0.5)))
   (.extend tune (at drafts (.argmax (critique critic (- drafts middle))) 3:)))
 
 (setv windows (- (np.array (lfor i (range 0 (- (len tune) 3) 3) (cut tune i (+ i notes)))) middle)

@@ -1,6 +1,7 @@
 """The image operations, and the one table of them that evolution, printing, tiling, loading and export read.
 
 Each takes and returns 8-bit grey images, and computes in integers, so that a tile gives the same bits as the whole.
+Beyond its edge, an image is taken to go on as it is there.
 The bodies use only NumPy, OpenCV and this file's helpers, because export copies their source.
 """
 
@@ -24,6 +25,13 @@ def _look_up(first: Array, second: Array, table: Array) -> Array:
 
 def _square(size: int) -> Array:
     return np.ones((size, size), np.uint8)
+
+
+def _twice(image: Array, kind: int, mask: Array) -> Array:
+    """An opening or closing. Without the padding, whatever the image's edge cuts off would count as narrow."""
+    rim = len(mask) // 2
+    padded = cv2.copyMakeBorder(image, rim, rim, rim, rim, cv2.BORDER_REPLICATE)
+    return cv2.morphologyEx(padded, kind, mask, borderType=cv2.BORDER_REPLICATE)[rim:-rim, rim:-rim].copy()
 
 
 @functools.cache
@@ -69,25 +77,25 @@ def _offset(first: Array, second: Array, gain: int) -> Array:
 @operation(SMALL + (17, 25), cost=2)
 def blur(image: Array, size: int) -> Array:
     """Gaussian blur over a window of `size` pixels."""
-    return cv2.GaussianBlur(image, (size, size), 0, borderType=cv2.BORDER_REFLECT)
+    return cv2.GaussianBlur(image, (size, size), 0, borderType=cv2.BORDER_REPLICATE)
 
 
 @operation(ANY)
 def box_blur(image: Array, size: int) -> Array:
     """The mean of a square window."""
-    return cv2.blur(image, (size, size), borderType=cv2.BORDER_REFLECT)
+    return cv2.blur(image, (size, size), borderType=cv2.BORDER_REPLICATE)
 
 
 @operation(ANY)
 def blur_across(image: Array, size: int) -> Array:
     """The mean of `size` pixels of a row."""
-    return cv2.blur(image, (size, 1), borderType=cv2.BORDER_REFLECT)
+    return cv2.blur(image, (size, 1), borderType=cv2.BORDER_REPLICATE)
 
 
 @operation(ANY)
 def blur_down(image: Array, size: int) -> Array:
     """The mean of `size` pixels of a column."""
-    return cv2.blur(image, (1, size), borderType=cv2.BORDER_REFLECT)
+    return cv2.blur(image, (1, size), borderType=cv2.BORDER_REPLICATE)
 
 
 @operation((3, 5))
@@ -111,25 +119,25 @@ def dilate(image: Array, size: int) -> Array:
 @operation(ANY, passes=2, cost=2)
 def opening(image: Array, size: int) -> Array:
     """Remove light details narrower than `size`."""
-    return cv2.morphologyEx(image, cv2.MORPH_OPEN, _square(size))
+    return _twice(image, cv2.MORPH_OPEN, _square(size))
 
 
 @operation(ANY, passes=2, cost=2)
 def closing(image: Array, size: int) -> Array:
     """Remove dark details narrower than `size`."""
-    return cv2.morphologyEx(image, cv2.MORPH_CLOSE, _square(size))
+    return _twice(image, cv2.MORPH_CLOSE, _square(size))
 
 
 @operation(ANY, passes=2, cost=2)
 def top_hat(image: Array, size: int) -> Array:
     """Keep only light details narrower than `size`."""
-    return cv2.morphologyEx(image, cv2.MORPH_TOPHAT, _square(size))
+    return image - opening(image, size)
 
 
 @operation(ANY, passes=2, cost=2)
 def black_hat(image: Array, size: int) -> Array:
     """Keep only dark details narrower than `size`, and make them light."""
-    return cv2.morphologyEx(image, cv2.MORPH_BLACKHAT, _square(size))
+    return closing(image, size) - image
 
 
 @operation(ANY, cost=2)
@@ -141,13 +149,13 @@ def local_range(image: Array, size: int) -> Array:
 @operation((5, 9, 13, 17), passes=2, cost=6)
 def line_opening(image: Array, size: int) -> Array:
     """Remove light details that hold no straight line of `size` pixels."""
-    return functools.reduce(np.maximum, (cv2.morphologyEx(image, cv2.MORPH_OPEN, line) for line in _lines(size)))
+    return functools.reduce(np.maximum, (_twice(image, cv2.MORPH_OPEN, line) for line in _lines(size)))
 
 
 @operation((5, 9, 13, 17), passes=2, cost=6)
 def line_closing(image: Array, size: int) -> Array:
     """Remove dark details that hold no straight line of `size` pixels."""
-    return functools.reduce(np.minimum, (cv2.morphologyEx(image, cv2.MORPH_CLOSE, line) for line in _lines(size)))
+    return functools.reduce(np.minimum, (_twice(image, cv2.MORPH_CLOSE, line) for line in _lines(size)))
 
 
 @operation(ANY, cost=2)

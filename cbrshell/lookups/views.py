@@ -43,7 +43,7 @@ def _looking_at(examples: Examples, cell: Cell, linear: Array, spot: Array, plac
     mapping = np.column_stack([linear, spot - linear @ place - (left, top)])
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
     image = cv2.warpAffine(
-        examples.images[cell.example][nearby], mapping, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REFLECT
+        examples.images[cell.example][nearby], mapping, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REPLICATE
     )
 
     down, across = (axis.astype(np.float32) for axis in np.ogrid[:SIDE, :SIDE])

@@ -139,6 +139,7 @@ class Training(Job):
         net, end = self.net, self.steps + most
         while self.steps < end and (self.settled_on is None or not self.done):
             batch = mending(self._draw, min(end - self.steps, 1 + 100_000 // self.batch))
+            taught = len(self.patterns.taught)
             losses = net.learn(*batch)
             net.curve.extend(losses)
             recent = losses[0] if self.loss is None else self.loss
@@ -146,7 +147,7 @@ class Training(Job):
                 self.steps += 1
                 recent += (loss - recent) * (1 if net.takes_whole_set else max(0.02, 1 / self.steps))
             self.loss = recent
-            self.settled_on = len(self.patterns.taught) if net.is_settled else None
+            self.settled_on = taught if net.is_settled else None
 
     @property
     def done(self) -> bool:  # type: ignore[override]

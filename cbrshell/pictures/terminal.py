@@ -14,7 +14,14 @@ from cbrshell.pictures.panels import Panel, as_displayable
 
 ImageDraw = deferred("PIL.ImageDraw")
 
-COLOURS = ((31, 90, 170), (230, 110, 20), (40, 140, 60), (200, 40, 40), (130, 80, 170), (120, 80, 60))
+COLOURS = (
+    (40, 40, 40),
+    (31, 90, 170),
+    (230, 110, 20),
+    (40, 140, 60),
+    (200, 40, 40),
+    (130, 80, 170),
+)
 _FINE = 4  # lines are drawn this much larger and reduced, which smooths them
 
 
@@ -94,7 +101,7 @@ def _curve_lines(panel: Panel, width: int, height: int) -> list[str]:
     points = points[np.isfinite(points).all(1)]
     if not len(points):
         return [_fit("nothing finite to draw", width)]
-    ranges = [f"{low:.3g} to {high:.3g}" for low, high in zip(points.min(0), points.max(0), strict=True)]
+    ranges = [f"{low:.4g} to {high:.4g}" for low, high in zip(points.min(0), points.max(0), strict=True)]
     if panel.style == "log":
         for path in (*paths, points):
             path[:, 1] = np.log(path[:, 1])
@@ -103,7 +110,7 @@ def _curve_lines(panel: Panel, width: int, height: int) -> list[str]:
         [(path - low) / (extent + (extent == 0)) for path in paths], width, height, panel.style == "dots"
     )
     notes = [f"{panel.axes[1] or 'y'}: {ranges[1]}", f"{panel.axes[0] or 'x'}: {' '.join(panel.ticks) or ranges[0]}"]
-    names = zip(("blue", "orange", "green", "red", "purple", "brown"), panel.curves, strict=False)
+    names = zip(("black", "blue", "orange", "green", "red", "purple"), panel.curves, strict=False)
     notes += filter(None, [", ".join(f"{colour} {series.label}" for colour, series in names if series.label)])
     return lines + [_fit(note, width) for note in notes]
 
@@ -139,14 +146,16 @@ def _side_by_side(blocks: list[list[str]], columns: int, width: int) -> list[str
 def as_text(panels: list[Panel], columns: int | None = None, title: str = "") -> str:
     """The panels in half-blocks, no wider than the terminal."""
     room, rows = shutil.get_terminal_size()
-    columns = max(1, min(columns or grid(len(panels), 4)[1], len(panels), room // 20))
+    columns = max(1, min(columns or grid(len(panels), 4)[1], len(panels), room // 26))
     width, height = max(4, min((room - 1) // columns - 1, 120)), max(8, 2 * (rows - 5))
     blocks = []
     for panel in panels:
         if panel.sheet:
             body = _sheet_lines(panel, width, height)
         elif panel.image is not None:
-            body = _image_lines(panel.image, width, height) + [_fit(text, width) for text in panel.axes if text]
+            body = _image_lines(panel.image, width, height) + [
+                _fit(f"{way} {text}", width) for way, text in zip("→↓", panel.axes, strict=True) if text
+            ]
         elif panel.surface is not None:
             body = _image_lines(as_displayable(panel.surface.T), width, height)
         else:

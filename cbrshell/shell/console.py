@@ -102,24 +102,28 @@ class Console(jobs.Host):
             [],
             jobs.stack.runs,
         )  # with no job running, a signal acts at once
-        job, output = run.job, self.output or Path(f"{run.job.name}.json")
+        job = run.job
         stopped = f"{job.name} was interrupted after {job.steps:,} {job.unit}"
         try:
             job.close()
-            result = job.result
-            store.encode(result)
-            path = (
-                output
-                if self.output and not output.exists()
-                else claim(f"{output.with_suffix('')}-interrupted", output.suffix)
-            )
-            store.save(result, path)
-            say(f"{stopped}; the result so far is in {path}")
+            say(f"{stopped}; the result so far is in {job.destination or self._rescue(job)}")
         except CbrError as error:
             say(f"{stopped}; the result so far was not saved: {error}")
         finally:
             jobs.stack.runs = runs
         raise SystemExit(128 + self._signal)
+
+    def _rescue(self, job: jobs.Job) -> Path:
+        """Save the result so far, never over a file that exists: that may be a finished one."""
+        result, path = job.result, self.output or Path(f"{job.name}.json")
+        if not self.output or path.exists():
+            path = claim(f"{path.with_suffix('')}-interrupted", path.suffix)
+        try:
+            store.save(result, path)
+        except CbrError:
+            path.unlink(missing_ok=True)
+            raise
+        return path
 
     def compiling(self) -> None:
         if not self._has_announced:

@@ -150,7 +150,11 @@ def line_editor(session: Session) -> Callable[[str], str]:
 
     def toolbar() -> str:
         name = enclosing_call(editor.default_buffer.document.text_before_cursor)
-        return helping.usage(name, helping.resolve(name, session.names)) if name else ""
+        return (
+            helping.usage(name, helping.resolve(name, session.names), get_app().output.get_size().columns)
+            if name
+            else ""
+        )
 
     editor: PromptSession[str] = PromptSession(
         multiline=True,

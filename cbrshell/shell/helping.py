@@ -2,6 +2,7 @@
 
 import builtins
 import inspect
+import math
 import sys
 from typing import Any
 
@@ -63,15 +64,16 @@ def _shown(parameter: inspect.Parameter) -> str:
     return f":{name} {hy.repr(list(default) if isinstance(default, tuple) else default)}"
 
 
-def usage(name: str, value: Any) -> str:
-    """How `name` is called, in Lisp notation; nothing if that is not known."""
+def usage(name: str, value: Any, width: float = math.inf) -> str:
+    """How `name` is called, in Lisp notation, with the defaults if they fit in `width`; nothing if it is not known."""
     if name in CORE_FORMS:
         return CORE_FORMS[name][0]
     parameters = parameters_of(value)
     if parameters is None:
         return ""
     clauses = ["clauses..."] if isinstance(value, cbrshell.forms.JobForm) else []
-    return f"({' '.join([name, *map(_shown, parameters), *clauses])})"
+    words = [name, *map(_shown, parameters), *clauses]
+    return f"({' '.join(words if len(' '.join(words)) + 2 <= width else (word.split()[0] for word in words))})"
 
 
 def describe(name: str, value: Any) -> str:

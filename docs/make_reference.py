@@ -1,0 +1,73 @@
+"""Write reference.md from the docstrings: python -m docs.make_reference"""
+
+import inspect
+import textwrap
+from pathlib import Path
+from types import ModuleType
+
+import cbrshell
+from cbrshell.shell import helping
+from cbrshell.shell.reports import typed
+from cbrshell.shell.session import Session
+
+# A name goes under the first heading that has a word of its module's name.
+SECTIONS = {
+    "Image operations": ("<operation>",),
+    "Language": ("dsl", "streams", "helping", "forms"),
+    "Patterns and critics": ("nets",),
+    "Textures": ("textures",),
+    "Creation": ("creation", "asking"),
+    "Filters": ("lookups", "batches"),
+    "Sweeps": ("sweeps", "tables"),
+    "Files and pictures": ("cbrshell",),
+}
+
+
+def entries() -> dict[str, object]:
+    """Every name of the prelude and what it means. `Job` and `CbrError` are classes to use, not forms to call."""
+    names = Session(ModuleType("reference")).names
+    own = {*cbrshell.__all__, *names["_hy_macros"], "apropos"} - {"Job", "CbrError"}
+    return {name: helping.resolve(name, names) for name in sorted(map(typed, own))}
+
+
+def parts(value: object) -> tuple[str, str]:
+    """The description and the example."""
+    text, _, example = (inspect.getdoc(value) or "").partition("Example:\n")
+    return text.strip(), textwrap.dedent(example).strip()
+
+
+def section_of(name: str, value: object) -> str:
+    place = (
+        ["<operation>"]
+        if name in cbrshell.lookups.table.OPERATIONS
+        else getattr(value, "make", value).__module__.split(".")
+    )
+    return next(title for title, words in SECTIONS.items() if set(words) & set(place))
+
+
+def reference() -> str:
+    lines = [
+        "# Language reference\n",
+        "Made from the docstrings, which `(doc name)` prints too. In the examples, `image` and `goal` are a `(cheque)`,",
+        "`photo` is a colour image, `f` is a filter, `pairs` holds patterns of two inputs, and `critic` is trained on them.",
+        "`#v[1 2]` is a vector of floats. [Jobs](jobs.md) explains clauses and the options that all jobs share.",
+    ]
+    operations, *titles = SECTIONS
+    for title in [*titles, operations]:
+        lines.append(f"\n## {title}")
+        lines += ["\nEach takes 8-bit images, colour ones as grey; a size is odd.\n\n| Form | Gives |\n|---|---|"] * (
+            title == operations
+        )
+        for name, value in entries().items():
+            if section_of(name, value) == title:
+                (text, example), usage = parts(value), helping.usage(name, value)
+                lines.append(
+                    f"| `{usage}` | {text} |"
+                    if title == operations
+                    else f"\n### {name}\n\n`{usage}`\n\n{text}\n\n```lisp\n{example}\n```"
+                )
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("reference.md").write_text(reference(), "utf-8")
