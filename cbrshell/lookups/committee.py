@@ -12,9 +12,9 @@ from cbrshell.lookups.views import Pool, systematic
 
 kernels = deferred("cbrshell.lookups.kernels")
 
-BINS = 24
+BINS = 16
 PASSES, RATE = 12, 0.3  # stopping this early is what keeps the matrices smooth
-DOUBT = 5e-4  # a cell with less than this share of the rarer class's weight stays nearly grey
+DOUBT = 2e-3  # a cell with less than this share of the rarer class's weight stays nearly grey
 SOFTNESS = 2
 
 

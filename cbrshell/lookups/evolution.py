@@ -61,9 +61,9 @@ class Evolution(Job):
         search: str = "gp",
         fitness: Callable[[Score], float] | None = None,
         operations: Sequence[str] | None = None,
-        max_nodes: int = 6,
+        max_nodes: int = 5,
         population: int | None = None,
-        vary: float = 0.75,
+        vary: float = 0.875,
         colour: bool | None = None,
         approximate: str | None = None,
         start: Filter | None = None,
@@ -233,5 +233,5 @@ class Learning(Evolution):
     """
 
     name = "learn"
-    default_lookups = 12
+    default_lookups = 16
     default_steps = 24 * ROUND

@@ -15,7 +15,7 @@ from cbrshell.lookups.views import Pool
 from cbrshell.threads import spread
 
 PIXELS = 120_000
-LENIENCE = 0.3  # log-odds: a filter is less sure on new images than on those that it learned from
+LENIENCE = 0.15  # log-odds: a filter is less sure on new images than on those that it learned from
 
 
 class Finisher:

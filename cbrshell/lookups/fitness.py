@@ -14,7 +14,7 @@ from cbrshell.lookups.trees import Evaluator, Pair, Tree
 from cbrshell.lookups.views import MARGIN, SIDE, Pool, systematic
 from cbrshell.threads import spread
 
-BINS = 16
+BINS = 12
 SHEET_VIEWS, SHEET_PIXELS = 12, 24_000
 
 Approximation = Callable[[Array], Array]

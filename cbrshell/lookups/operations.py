@@ -27,11 +27,14 @@ def _square(size: int) -> Array:
     return np.ones((size, size), np.uint8)
 
 
+def _padded(image: Array, rim: int) -> Array:
+    return cv2.copyMakeBorder(image, rim, rim, rim, rim, cv2.BORDER_REPLICATE)
+
+
 def _twice(image: Array, kind: int, mask: Array) -> Array:
     """An opening or closing. Without the padding, whatever the image's edge cuts off would count as narrow."""
     rim = len(mask) // 2
-    padded = cv2.copyMakeBorder(image, rim, rim, rim, rim, cv2.BORDER_REPLICATE)
-    return cv2.morphologyEx(padded, kind, mask, borderType=cv2.BORDER_REPLICATE)[rim:-rim, rim:-rim].copy()
+    return cv2.morphologyEx(_padded(image, rim), kind, mask, borderType=cv2.BORDER_REPLICATE)[rim:-rim, rim:-rim].copy()
 
 
 @functools.cache
@@ -50,7 +53,7 @@ def _lines(size: int) -> list[Array]:
 
 def _neighbours(image: Array, distance: int) -> list[Array]:
     """The image moved by `distance` in eight directions, in order round the compass."""
-    padded = cv2.copyMakeBorder(image, distance, distance, distance, distance, cv2.BORDER_REPLICATE)
+    padded = _padded(image, distance)
     height, width = image.shape
     slant = max(1, round(distance * 0.7071))
     moves = [(0, distance), (slant, slant), (distance, 0), (slant, -slant)]
@@ -156,6 +159,29 @@ def line_opening(image: Array, size: int) -> Array:
 def line_closing(image: Array, size: int) -> Array:
     """Remove dark details that hold no straight line of `size` pixels."""
     return functools.reduce(np.minimum, (_twice(image, cv2.MORPH_CLOSE, line) for line in _lines(size)))
+
+
+@operation((17, 25, 33, 49), cost=6)
+def light_streaks(image: Array, size: int) -> Array:
+    """The mean along a line of `size` pixels, in the direction in which it is lightest: it joins up broken lines."""
+    lightest, rim = np.zeros_like(image), size // 2
+    padded = _padded(image, rim)
+    for angle in np.arange(8) * np.pi / 8:
+        mean, top, left = padded, rim, rim
+        for length in (size / 4, size / 8, size / 16):  # three means of two make one of eight
+            down, right = int(length * np.sin(angle) + 0.5), int(length * abs(np.cos(angle)) + 0.5)
+            upper, lower = mean[: len(mean) - 2 * down], mean[2 * down :]
+            upper, lower = (upper, lower) if angle < np.pi / 2 else (lower, upper)
+            mean = average(upper[:, : mean.shape[1] - 2 * right], lower[:, 2 * right :])
+            top, left = top - down, left - right
+        np.maximum(lightest, mean[top:, left:][: len(image), : image.shape[1]], out=lightest)
+    return lightest
+
+
+@operation((17, 25, 33, 49), cost=6)
+def dark_streaks(image: Array, size: int) -> Array:
+    """The mean along a line of `size` pixels, in the direction in which it is darkest."""
+    return ~light_streaks(~image, size)
 
 
 @operation(ANY, cost=2)

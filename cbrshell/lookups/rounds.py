@@ -16,7 +16,7 @@ from cbrshell.lookups.views import Pool, systematic
 
 FIT_PIXELS = 60_000
 FINALISTS = 6
-TEMPER = 0.6  # errors are raised to this power, so that a few mislabelled pixels do not take a whole lookup
+TEMPER = 0.5  # errors are raised to this power, so that a few mislabelled pixels do not take a whole lookup
 SURVEYED = 400  # cells that are checked for errors at a time, where the examples are too large for the pool
 
 

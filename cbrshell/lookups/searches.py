@@ -10,6 +10,8 @@ from cbrshell.lookups.fitness import Score
 from cbrshell.lookups.table import OPERATIONS, Operation
 from cbrshell.lookups.trees import IMAGE, Pair, Tree
 
+MAX_REACH = 80  # a tree that reads further would see more in use than the training views can show it
+
 
 class GeneticProgramming:
     """Pairs of trees, bred by exchanging subtrees and by small changes. Most offspring keep one tree of a parent."""
@@ -20,8 +22,9 @@ class GeneticProgramming:
         self.max_nodes = max_nodes
 
     def random_pair(self, rng: random.Random) -> Pair:
-        first, second = (self._random_tree(rng, rng.choice((1, 1, 2))) for _ in range(2))
-        return (first, second) if self._fits(first) and self._fits(second) else self.random_pair(rng)
+        tries = (self._random_tree(rng, rng.choice((1, 1, 2))) for _ in range(100))
+        fitting = filter(self._fits, tries)
+        return next(fitting, IMAGE), next(fitting, IMAGE)
 
     def offspring(self, mother: Pair, father: Pair, rng: random.Random) -> Pair:
         side = rng.randrange(2)
@@ -40,7 +43,7 @@ class GeneticProgramming:
         return sorted(order, key=crowding.__getitem__)
 
     def _fits(self, tree: Tree) -> bool:
-        return trees.nodes(tree) <= self.max_nodes
+        return trees.nodes(tree) <= self.max_nodes and not MAX_REACH < trees.reach(tree) < np.inf
 
     def _node(self, entry: Operation, children: list[Tree], rng: random.Random) -> Tree:
         rng.shuffle(children)

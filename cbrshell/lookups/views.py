@@ -15,7 +15,7 @@ from cbrshell.threads import spread
 MARGIN = 32  # unlabelled context round a view, for the operations to read
 SIDE = CELL + 2 * MARGIN
 INNER = (slice(MARGIN, -MARGIN),) * 2
-GRAFTED = 0.5  # the share of varied views that get a graft
+HAUNTED, GRAFTED, CUT_OFF = 0.4, 0.65, 0.1  # the shares of varied views that get each of these
 SPARSE = 0.15  # foreground that covers more than this is no fault to be moved about
 
 
@@ -73,22 +73,22 @@ def _any_of(pixels: Array, rng: "np.random.Generator") -> Array:
     return np.array(divmod(rng.choice(np.flatnonzero(pixels)), pixels.shape[1])[::-1])
 
 
-def _with_graft(view: View, examples: Examples, rng: "np.random.Generator") -> View:
-    """The view with some foreground from elsewhere set into it, turned and stretched."""
+def _donor(view: View, examples: Examples, rng: "np.random.Generator") -> View | None:
+    """Some foreground from elsewhere, turned and stretched, placed over the view; None if it cannot be moved."""
     cell = examples.cells[systematic(np.sqrt(examples.foreground), 1, rng)[0]]
-    labels = examples.labels[cell.example][cell.rows, cell.columns]
+    labels, painted = examples.labels[cell.example][cell.rows, cell.columns], view.labels != UNPAINTED
     # A stroke inside an object is not the object's outline, so only fully painted cells can give.
-    if cell.foreground > SPARSE * cell.painted or cell.painted < 0.9 * labels.size or (view.labels == UNPAINTED).all():
-        return view
+    if cell.foreground > SPARSE * cell.painted or cell.painted < 0.9 * labels.size or not painted.any():
+        return None
     angle, stretch = rng.uniform(-np.pi, np.pi), np.exp(rng.uniform(-variation.GRAFT_ZOOM, variation.GRAFT_ZOOM, 2))
-    linear = (
-        np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * stretch * rng.choice([-1, 1], 2)
-    )
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     spot = _any_of(labels == FOREGROUND, rng) + (cell.columns.start, cell.rows.start)
-    donor = _looking_at(examples, cell, linear, spot, _any_of(view.labels != UNPAINTED, rng), clip=False)
+    donor = _looking_at(examples, cell, turn * stretch * rng.choice([-1, 1], 2), spot, _any_of(painted, rng), False)
+    return donor if np.mean(donor.labels == FOREGROUND) <= 2 * SPARSE else None
+
+
+def _with_graft(view: View, donor: View, rng: "np.random.Generator") -> View:
     fault = donor.labels == FOREGROUND
-    if fault.mean() > 2 * SPARSE:
-        return view
     image, cover = variation.grafted(view.image, donor.image, fault, view.labels == FOREGROUND, rng)
     labels = np.where(fault & (cover > 0.5) & (view.labels != UNPAINTED), np.uint8(FOREGROUND), view.labels)
     return View(image, labels, np.where(cover > 0.5, donor.parts, view.parts), cover > 0.3)
@@ -98,8 +98,14 @@ def _view(examples: Examples, cell: Cell, rng: "np.random.Generator | None") -> 
     view = _framed(examples, cell, rng)
     if rng is None:
         return view
-    if rng.random() < GRAFTED:
-        view = _with_graft(view, examples, rng)
+    if rng.random() < HAUNTED and (donor := _donor(view, examples, rng)):
+        view = view._replace(image=variation.haunted(view.image, donor.image, donor.labels == FOREGROUND, rng))
+    if rng.random() < GRAFTED and (donor := _donor(view, examples, rng)):
+        view = _with_graft(view, donor, rng)
+    if rng.random() < CUT_OFF:
+        image, is_beyond = variation.cut_off(view.image, rng)
+        is_hidden = is_beyond & (view.labels == FOREGROUND)
+        view = view._replace(image=image, labels=np.where(is_hidden, np.uint8(UNPAINTED), view.labels))
     return view._replace(image=variation.relit(view.image, rng))
 
 
