@@ -16,7 +16,6 @@ from benchmarks.timing import CBRSHELL, header, process, race, row, run
 from cbrshell.heavy import cv2
 from cbrshell.lookups.approximation import CYCLES, SAMPLES, mbpn_inputs, two_images
 from cbrshell.lookups.evolution import Evolution
-from cbrshell.lookups.fitness import Judge
 
 
 def page(megapixels: float) -> np.ndarray:
@@ -36,29 +35,20 @@ def applying(default, single, peer) -> None:
 
 
 def evolving(image, goal) -> None:
-    """A round of ours, and as many generations of DEAP, on the same sheet of pixels."""
-    counts = {}
+    """A default run of `evolve`, with all its pools and fits, and as many generations of DEAP on one of its sheets."""
+    counts, first = {}, Evolution(image, goal, seed=0)._current_round()
 
     def ours():
-        counts["ours"] = 0
-        for job in jobs:
-            this = job._current_round()
-            this.judge.scores.clear(), this.judge.columns.clear(), this.sheet.evaluate.keep_only([])
-            job.steps, job.population = 0, []
-            job.advance(7)
-            counts["ours"] += len(this.judge.scores)
+        job = Evolution(image, goal, seed=0)
+        job.advance(job.default_steps)
+        counts["ours"] = job.scored
 
     def deap():
         cv2.setNumThreads(-1)  # OpenCV's own threads are the only way in which DEAP's loop uses more cores
-        rounds = [job._current_round() for job in jobs]
-        judges = (Judge(one.judge.results, one.judge.sample, one.judge.groups // 2) for one in rounds)
-        counts["deap"] = sum(
-            evolve_with_deap(one.sheet.evaluate.image, judge, 7) for one, judge in zip(rounds, judges, strict=True)
-        )
+        counts["deap"] = evolve_with_deap(first.sheet.evaluate.image, first.judge, Evolution.default_steps)
         cv2.setNumThreads(1)
 
-    jobs = [Evolution(image, goal, seed=seed) for seed in range(3)]
-    times = race(ours, deap, rounds=3)
+    times = race(ours, deap, rounds=3, warm=False)
     speeds = [counts[name] / seconds for name, seconds in zip(("ours", "deap"), times, strict=True)]
     header("evolution", "cbrshell", "DEAP", "ours / DEAP")
     row("new individuals scored a second", *speeds, speeds[0] / speeds[1])

@@ -1,6 +1,8 @@
 """The command line: arguments to calls."""
 
 import argparse
+import atexit
+import gc
 import os
 import re
 import sys
@@ -117,6 +119,10 @@ def _dispatch(words: list[str]) -> int:
 
 
 def main() -> int:
+    # Importing Numba makes a great many objects that never die. Searching them for garbage, then and at exit, would take
+    # a fifth of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         status = _dispatch(sys.argv[1:])
         sys.stdout.flush()

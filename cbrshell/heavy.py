@@ -6,6 +6,8 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 _importing = threading.RLock()
 
 
@@ -31,5 +33,12 @@ def deferred(name: str, prepare: Callable[[ModuleType], object] | None = None) -
     return _Deferred(name, prepare)
 
 
-# Work is spread over tiles and individuals; OpenCV's own threads would only fight ours for the cores.
-cv2 = deferred("cv2", lambda module: module.setNumThreads(1))
+def _prepare_for_images(opencv: ModuleType) -> None:
+    # Work is spread over tiles and individuals; OpenCV's own threads would only fight ours for the cores.
+    opencv.setNumThreads(1)
+    # Once glibc has seen so large a block freed, it keeps freed images for reuse instead of returning them to the
+    # system, whose fresh pages cost more than most operations do.
+    np.empty(31 << 20, np.uint8)
+
+
+cv2 = deferred("cv2", _prepare_for_images)

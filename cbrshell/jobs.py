@@ -221,12 +221,13 @@ class Run:
         while not (self.stopped or job.done or job.steps >= self.steps or self.elapsed >= self.seconds):
             to_clause = (clause.period - job.steps % clause.period for clause in self.clauses)
             count = int(min(max(stride, job.least), self.steps - job.steps, *to_clause))
-            before = time.perf_counter()
+            first, before = job.steps, time.perf_counter()
             try:
                 job.advance(count)
             except StepAbandoned:
                 return
-            stride = max(1, min(16 * stride, int(count * SLICE / max(time.perf_counter() - before, 1e-7))))
+            pace = (job.steps - first) / max(time.perf_counter() - before, 1e-7)
+            stride = max(1, min(16 * stride, int(pace * SLICE)))
             streams.active.set(self.clause_stream)
             for index, clause in enumerate(self.clauses):
                 if job.steps % clause.period == 0:

@@ -2,6 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
@@ -59,7 +60,13 @@ def test_operations_equal_their_definitions():
     np.testing.assert_array_equal(
         np.bitwise_count(c.texture_number(image, 3))[inner], (windows > image[inner][..., None, None]).sum((2, 3))
     )
-    np.testing.assert_array_equal(c.black_hat(image, 5), c.erode(c.dilate(image, 5), 5) - image)
+    for size in (3, 5, 9, 13, 35):
+        closed = cv2.morphologyEx(np.pad(image, size, "edge"), cv2.MORPH_CLOSE, np.ones((size, size), np.uint8))
+        np.testing.assert_array_equal(c.black_hat(image, size), closed[size:-size, size:-size] - image)
+    lines = np.zeros((40, 40), np.uint8)
+    lines[5, 5:20] = lines[30:33, 5:8] = 200
+    lines[range(35, 20, -1), range(20, 35)] = 100
+    np.testing.assert_array_equal(c.line_opening(lines, 9), lines * (c.opening(lines, 3) == 0))  # only the blob goes
     np.testing.assert_array_equal(c.average(image, ~image[::-1]), (image.astype(int) + ~image[::-1]) // 2)
 
 

@@ -21,6 +21,9 @@ def refine(
     """
     tolerance, most, low, high, longest = rules
     count, floor, ceiling = 0, F(low), F(high)
+    movable = 0
+    for j in range(len(free)):
+        movable += free[j]
     for place in range(len(active)):
         index = active[place]
         row, direction, record, kept = rows[index], directions[place], records[index], best[index]
@@ -39,12 +42,11 @@ def refine(
         record[LAST], record[IDLE] = error, record[IDLE] + 1
         if error < record[LANDMARK] * 0.999:
             record[LANDMARK], record[IDLE] = error, 0
-        size = movable = 0.0
+        size = F(0)
         for j in range(len(row)):
             is_pinned = ((row[j] <= floor) & (direction[j] < 0)) | ((row[j] >= ceiling) & (direction[j] > 0))
             direction[j] = F(0) if is_pinned else direction[j] * free[j]
-            size += np.float64(direction[j]) ** 2
-            movable += free[j]
+            size += direction[j] * direction[j]
         is_stuck = record[IDLE] > PATIENCE or not 0 < size < np.inf
         if not is_stuck:
             scale = F(min(record[PACE] * (high - low) * np.sqrt(movable / size), longest))

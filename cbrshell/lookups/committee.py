@@ -5,12 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cbrshell.errors import Array
-from cbrshell.heavy import deferred
 from cbrshell.lookups.filters import count_votes
 from cbrshell.lookups.trees import Pair
-from cbrshell.lookups.views import Pool, systematic
-
-kernels = deferred("cbrshell.lookups.kernels")
+from cbrshell.lookups.views import Pool, kernels, systematic
 
 BINS = 16
 PASSES, RATE = 12, 0.3  # stopping this early is what keeps the matrices smooth

@@ -27,6 +27,7 @@ from cbrshell.lookups.views import Pool
 from cbrshell.paint import Paint
 
 ROUND = 8  # generations
+PARTNERS = 3
 ROUNDS_PER_POOL = 4
 POOL_VIEWS, FINAL_VIEWS = 96, 192
 
@@ -92,6 +93,7 @@ class Evolution(Job):
         self.search = SEARCHES[self.method]([table.find(name) for name in self.operations], self.max_nodes)
         self.trouble = np.zeros(len(self.examples.cells))
         self.fitness: float | None = None
+        self.scored = 0  # new individuals, in this process
         self.guide: Committee | None = None
         self._earlier = start.provenance if start else ()
         self._pool: tuple[int, Pool] | None = None
@@ -145,10 +147,15 @@ class Evolution(Job):
             pairs = parents + [search.offspring(parent(), parent(), rng) for _ in range(self.size * 5 // 3)]
         else:  # a new task, so new blood
             pairs = parents[: self.size // 3] + self.pairs + [search.random_pair(rng) for _ in range(self.size)]
+        # Operations take nearly all of the time, so each tree that has been paid for is tried with other partners too.
+        paid = list(dict.fromkeys(tree for pair in pairs for tree in pair))
+        for _ in range(0 if self.approximate else PARTNERS * len(paid)):
+            pairs.append((rng.choice(parent() if self.steps % ROUND else paid), rng.choice(paid)))
         return list(dict.fromkeys((min(pair), max(pair)) for pair in pairs))
 
     def step(self) -> None:
         this, pairs = self._current_round(), self._candidates()
+        known = len(this.judge.scores)
         scores = mending(this.judge, pairs)
         fitnesses = [self._fitness(score) for score in scores]
         population = [pairs[index] for index in self.search.ranking(pairs, scores, fitnesses)[: self.size]]
@@ -159,6 +166,7 @@ class Evolution(Job):
                 trouble = survey(self.examples, this.committee, trouble, (self.seed, 2, self.steps))
             self.pairs, self.trouble, self.guide, self._round = chosen, trouble, this.committee, None
         self.population, self.fitness = population, max(fitnesses)
+        self.scored += len(this.judge.scores) - known
 
     @property
     def result(self) -> Any:
@@ -233,5 +241,5 @@ class Learning(Evolution):
     """
 
     name = "learn"
-    default_lookups = 16
+    default_lookups = 14
     default_steps = 24 * ROUND

@@ -24,11 +24,13 @@ import base64
 import functools
 import sys
 import zlib
+from collections.abc import Callable
 
 import cv2
 import numpy as np
 
 Array = np.ndarray
+Merge = Callable[[Array, Array], Array]
 
 
 def apply(image: Array) -> Array:
@@ -73,7 +75,7 @@ def _with_helpers(names: list[str]) -> str:
     needed = list(dict.fromkeys(names))
     for name in needed:
         needed += [
-            other for other in re.findall(r"(?<![.\w])(\w+)\(", known[name]) if other in known and other not in needed
+            other for other in re.findall(r"(?<![.\w])(\w+)[(\]]", known[name]) if other in known and other not in needed
         ]
     return "\n\n".join(source for name, source in known.items() if name in needed).rstrip()
 

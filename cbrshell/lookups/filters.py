@@ -2,6 +2,7 @@
 
 import functools
 import math
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -15,10 +16,10 @@ from cbrshell.lookups.operations import _look_up
 from cbrshell.lookups.trees import Evaluator, Tree
 from cbrshell.paint import Paint
 from cbrshell.saved import Saved
-from cbrshell.threads import cores, spread
+from cbrshell.threads import spread
 
 MAX_LOOKUPS = 1024
-TILE = 1400  # pixels on a side: large beside the halo, small enough that a tile's results stay in the cache
+TILE = 1100  # pixels on a side: large beside the halo, small enough that a tile's results stay in the cache
 
 
 class Lookup(NamedTuple):
@@ -107,27 +108,32 @@ class Filter(Saved):
     def tables(self) -> list[Array]:
         return [lookup.matrix.votes(len(self.lookups)) for lookup in self.lookups]
 
-    @functools.cached_property
-    def _still_needed(self) -> list[set[Tree]]:
-        """After each lookup, the subtrees that later ones use. Dropping the rest keeps a tile's memory small."""
-        needed: list[set[Tree]] = [set()]
-        for lookup in self.lookups[:0:-1]:
-            needed.append(needed[-1].union(*map(trees.subtrees, lookup[:2])))
-        return needed[::-1]
-
     def _votes(self, tile: Array) -> Array:
-        evaluate = Evaluator(tile)
+        """Where there are no other tiles to occupy the cores, the lookups of this one share them."""
+        evaluate, adding = Evaluator(tile, self._uses), threading.Lock()
+        total = np.zeros(tile.shape[:2], np.int16)
 
-        def voters() -> Iterable[tuple[Array, Array, Array]]:
-            for (first, second, _), table, needed in zip(self.lookups, self.tables, self._still_needed, strict=True):
-                yield evaluate(first), evaluate(second), table
-                evaluate.keep_only(needed)
+        def vote(index: int) -> None:
+            first, second, _ = self.lookups[index]
+            votes = _look_up(evaluate(first), evaluate(second), tables[index])
+            with adding:
+                np.add(total, votes, out=total)
 
-        return count_votes(voters())
+        tables = self.tables
+        spread(vote, range(len(tables)), most=64 if tile.size > 30_000 else 1)
+        return total
+
+    @functools.cached_property
+    def _uses(self) -> dict[Tree, int]:
+        return trees.uses(self.trees)
+
+    @functools.cached_property
+    def _reach(self) -> float:
+        return max(map(trees.reach, self.trees))
 
     def _tiled(self, image: Array, dtype: type, finish: Callable[[Array], Array]) -> Array:
         image = self.scaling.apply(image)
-        halo = int(min(max(map(trees.reach, self.trees)), max(image.shape)))
+        halo = int(min(self._reach, max(image.shape)))
         result: Array = np.empty(image.shape[:2], dtype)
 
         def fill(window: tuple[slice, slice]) -> None:
@@ -163,8 +169,7 @@ def vote_level(threshold: float) -> int:
 def _tiles(height: int, width: int, halo: int) -> list[tuple[slice, slice]]:
     side = max(TILE, 4 * halo)
     down, across = -(-height // side), -(-width // side)
-    if down * across < cores() and height * width > 100_000 and max(height, width) > 3 * halo:
-        down, across = (2 * down, across) if height >= width else (down, 2 * across)
+    down += down * across % 2 if down * across > 1 else 0  # an even number, for two cores to share
     rows, columns = (np.linspace(0, size, count + 1).astype(int) for size, count in ((height, down), (width, across)))
     return [(slice(*rows[i : i + 2]), slice(*columns[j : j + 2])) for i in range(down) for j in range(across)]
 

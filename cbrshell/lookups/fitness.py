@@ -1,5 +1,6 @@
 """The one fitness that every search uses: how well a pair's matrix does on pixels that it was not made from."""
 
+import itertools
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from cbrshell.lookups.views import MARGIN, SIDE, Pool, systematic
 from cbrshell.threads import spread
 
 BINS = 12
-SHEET_VIEWS, SHEET_PIXELS = 12, 24_000
+SHEET_VIEWS, SHEET_PIXELS = 12, 18_000
 
 Approximation = Callable[[Array], Array]
 
@@ -50,7 +51,7 @@ class Score(NamedTuple):
 
 def default_fitness(score: Score) -> float:
     """The gain, less a small share for each operation and for its time."""
-    return score.gain - abs(score.gain) * (0.004 * score.nodes + 0.001 * score.cost)
+    return score.gain - abs(score.gain) * (0.004 * score.nodes + 0.002 * score.cost)
 
 
 class Judge:
@@ -70,7 +71,11 @@ class Judge:
 
     def __call__(self, pairs: list[Pair]) -> list[Score]:
         new = [pair for pair in dict.fromkeys(pairs) if pair not in self.scores]
-        self.scores.update(zip(new, spread(self.score, new), strict=True))
+        if not self.approximation:
+            spread(self._column, {tree for pair in new for tree in pair} - self.columns.keys())
+        size = 1 if self.approximation else 16  # a score alone is less work than handing it to a thread
+        groups = spread(lambda start: list(map(self.score, new[start : start + size])), range(0, len(new), size))
+        self.scores.update(zip(new, itertools.chain(*groups), strict=True))
         return [self.scores[pair] for pair in pairs]
 
     def score(self, pair: Pair) -> Score:

@@ -10,6 +10,25 @@ SPILL = 0.15  # the share that a cell gives each neighbour when a pair is scored
 
 
 @kernel
+def systematic(chances: Array, jitters: Array) -> Array:
+    """Cut the chances, laid end to end, into as many equal lengths as there are jitters, and draw once from each."""
+    total = 0.0
+    for index in range(len(chances)):
+        total += chances[index]
+    drawn, step = np.empty(len(jitters), np.intp), total / len(jitters)
+    count, passed, last, mark = 0, 0.0, 0, jitters[0] * step
+    for index in range(len(chances)):
+        if chances[index] > 0:
+            passed, last = passed + chances[index], index
+            while passed > mark:
+                drawn[count], count = index, count + 1
+                mark = (count + jitters[count]) * step if count < len(jitters) else np.inf
+    for rest in range(count, len(jitters)):  # only rounding leaves any
+        drawn[rest] = last
+    return drawn
+
+
+@kernel
 def gather(image: Array, spots: Array, counts: Array) -> Array:
     """The values at `spots` of a flat image; `counts` receives their histogram."""
     values = np.empty(len(spots), np.uint8)

@@ -6,6 +6,7 @@ The bodies use only NumPy, OpenCV and this file's helpers, because export copies
 """
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -17,38 +18,53 @@ SMALL = (3, 5, 7, 9, 13)
 ANY = (3, 5, 7, 9, 13, 17, 25, 35, 51, 75)
 WIDE = (9, 17, 25, 35, 51, 75, 101)
 
+Merge = Callable[[Array, Array], Array]
+
 
 def _look_up(first: Array, second: Array, table: Array) -> Array:
     """table[first, second] at each pixel."""
     return cv2.LUT(cv2.merge([second, first]).view("<u2")[..., 0], table.reshape(-1))
 
 
-def _square(size: int) -> Array:
-    return np.ones((size, size), np.uint8)
-
-
 def _padded(image: Array, rim: int) -> Array:
     return cv2.copyMakeBorder(image, rim, rim, rim, rim, cv2.BORDER_REPLICATE)
 
 
-def _twice(image: Array, kind: int, mask: Array) -> Array:
-    """An opening or closing. Without the padding, whatever the image's edge cuts off would count as narrow."""
-    rim = len(mask) // 2
-    return cv2.morphologyEx(_padded(image, rim), kind, mask, borderType=cv2.BORDER_REPLICATE)[rim:-rim, rim:-rim].copy()
+def _merged(image: Array, size: int, shapes: list[list[tuple[int, int]]], merges: list[Merge], best: Merge) -> Array:
+    """Merge the pixels under a shape, once with each of `merges`; and of several shapes, keep the `best` result.
+
+    A shape is a list of moves (down, right). Merging the image with itself after each move doubles the pixels that
+    have been seen. In the flattened image a move is an offset, so each is one pass.
+    """
+    rim = size // 2 * len(merges) + 1
+    flat, width = _padded(image, rim).ravel(), image.shape[1] + 2 * rim
+
+    def under(moves: list[tuple[int, int]]) -> Array:
+        result = flat
+        for merge in merges:
+            for down, right in moves:
+                result = merge(result[: -(down * width + right)], result[down * width + right :])
+        top, left = (rim - sum(lengths) * len(merges) // 2 for lengths in zip(*moves, strict=True))
+        return result[top * width + left :][: len(image) * width]
+
+    return functools.reduce(best, map(under, shapes)).reshape(-1, width)[:, : image.shape[1]].copy()
+
+
+def _over_squares(image: Array, size: int, *merges: Merge) -> Array:
+    steps = [min(1 << power, size - (1 << power)) for power in range((size - 1).bit_length())]
+    return _merged(image, size, [[(step, 0) for step in steps] + [(0, step) for step in steps]], list(merges), merges[0])
 
 
 @functools.cache
-def _lines(size: int) -> list[Array]:
-    """Masks of `size` pixels through the centre, in eight directions."""
-    along = np.arange(size) - size // 2
-    masks = []
-    for slope in (0, 0.4142, 1, 2.4142):
-        across = np.rint(along * min(slope, 1 / max(slope, 1))).astype(int)
-        mask = np.zeros((size, size), np.uint8)
-        mask[across + size // 2, along + size // 2] = 1
-        mask = mask.T if slope > 1 else mask
-        masks += [np.ascontiguousarray(mask), np.ascontiguousarray(np.rot90(mask))]
-    return masks
+def _directions(size: int) -> list[list[tuple[int, int]]]:
+    """Lines in eight directions, each as three moves that spread eight pixels along `size`."""
+    directions = []
+    for angle in np.arange(8) * np.pi / 8:
+        ends = np.rint((size - 1) / 2 * np.array([np.sin(angle), np.cos(angle)])) * 2  # even, to have a centre
+        marks = np.rint(np.outer([0, 4 / 7, 6 / 7, 1], ends)).astype(int)
+        moves = np.diff(marks, axis=0).tolist()
+        directions.append([(down, right if down else abs(right)) for down, right in moves if down or right])
+    return directions
 
 
 def _neighbours(image: Array, distance: int) -> list[Array]:
@@ -79,7 +95,9 @@ def _offset(first: Array, second: Array, gain: int) -> Array:
 
 @operation(SMALL + (17, 25), cost=2)
 def blur(image: Array, size: int) -> Array:
-    """Gaussian blur over a window of `size` pixels."""
+    """A bell-shaped blur over a window of `size` pixels."""
+    if size > 7:  # two boxes make nearly the same bell, in a time that does not grow with it
+        return box_blur(box_blur(image, size // 2 | 1), size // 2 | 1)
     return cv2.GaussianBlur(image, (size, size), 0, borderType=cv2.BORDER_REPLICATE)
 
 
@@ -110,25 +128,25 @@ def median_blur(image: Array, size: int) -> Array:
 @operation(ANY)
 def erode(image: Array, size: int) -> Array:
     """The darkest value in a square window."""
-    return cv2.erode(image, _square(size))
+    return _over_squares(image, size, np.minimum)
 
 
 @operation(ANY)
 def dilate(image: Array, size: int) -> Array:
     """The lightest value in a square window."""
-    return cv2.dilate(image, _square(size))
+    return _over_squares(image, size, np.maximum)
 
 
 @operation(ANY, passes=2, cost=2)
 def opening(image: Array, size: int) -> Array:
     """Remove light details narrower than `size`."""
-    return _twice(image, cv2.MORPH_OPEN, _square(size))
+    return _over_squares(image, size, np.minimum, np.maximum)
 
 
 @operation(ANY, passes=2, cost=2)
 def closing(image: Array, size: int) -> Array:
     """Remove dark details narrower than `size`."""
-    return _twice(image, cv2.MORPH_CLOSE, _square(size))
+    return _over_squares(image, size, np.maximum, np.minimum)
 
 
 @operation(ANY, passes=2, cost=2)
@@ -146,51 +164,40 @@ def black_hat(image: Array, size: int) -> Array:
 @operation(ANY, cost=2)
 def local_range(image: Array, size: int) -> Array:
     """The lightest minus the darkest value in a square window: the morphological gradient."""
-    return cv2.morphologyEx(image, cv2.MORPH_GRADIENT, _square(size))
+    return dilate(image, size) - erode(image, size)
 
 
-@operation((5, 9, 13, 17), passes=2, cost=6)
+@operation((5, 9, 13, 17), passes=2, cost=3)
 def line_opening(image: Array, size: int) -> Array:
     """Remove light details that hold no straight line of `size` pixels."""
-    return functools.reduce(np.maximum, (_twice(image, cv2.MORPH_OPEN, line) for line in _lines(size)))
+    return _merged(image, size, _directions(size), [np.minimum, np.maximum], np.maximum)
 
 
-@operation((5, 9, 13, 17), passes=2, cost=6)
+@operation((5, 9, 13, 17), passes=2, cost=3)
 def line_closing(image: Array, size: int) -> Array:
     """Remove dark details that hold no straight line of `size` pixels."""
-    return functools.reduce(np.minimum, (_twice(image, cv2.MORPH_CLOSE, line) for line in _lines(size)))
+    return _merged(image, size, _directions(size), [np.maximum, np.minimum], np.minimum)
 
 
 @operation((17, 25, 33, 49), cost=6)
 def light_streaks(image: Array, size: int) -> Array:
     """The mean along a line of `size` pixels, in the direction in which it is lightest: it joins up broken lines."""
-    lightest, rim = np.zeros_like(image), size // 2
-    padded = _padded(image, rim)
-    for angle in np.arange(8) * np.pi / 8:
-        mean, top, left = padded, rim, rim
-        for length in (size / 4, size / 8, size / 16):  # three means of two make one of eight
-            down, right = int(length * np.sin(angle) + 0.5), int(length * abs(np.cos(angle)) + 0.5)
-            upper, lower = mean[: len(mean) - 2 * down], mean[2 * down :]
-            upper, lower = (upper, lower) if angle < np.pi / 2 else (lower, upper)
-            mean = average(upper[:, : mean.shape[1] - 2 * right], lower[:, 2 * right :])
-            top, left = top - down, left - right
-        np.maximum(lightest, mean[top:, left:][: len(image), : image.shape[1]], out=lightest)
-    return lightest
+    return _merged(image, size, _directions(size), [average], np.maximum)
 
 
 @operation((17, 25, 33, 49), cost=6)
 def dark_streaks(image: Array, size: int) -> Array:
     """The mean along a line of `size` pixels, in the direction in which it is darkest."""
-    return ~light_streaks(~image, size)
+    return _merged(image, size, _directions(size), [average], np.minimum)
 
 
-@operation(ANY, cost=2)
+@operation(ANY, cost=1.5)
 def contrast(image: Array, size: int) -> Array:
     """128, plus twice the difference from the mean of a square window."""
     return _offset(image, box_blur(image, size), 2)
 
 
-@operation(ANY, passes=2, cost=3)
+@operation(ANY, passes=2, cost=2.5)
 def deviation(image: Array, size: int) -> Array:
     """Four times the mean distance from the local mean: how rough the texture is."""
     return box_blur(cv2.convertScaleAbs(cv2.absdiff(image, box_blur(image, size)), alpha=4), size)
@@ -210,13 +217,13 @@ def flatten(image: Array, size: int) -> Array:
     return ratio(image, closing(image, size))
 
 
-@operation(WIDE, cost=3)
+@operation(WIDE, cost=4)
 def stretch(image: Array, size: int) -> Array:
     """Where each pixel lies between the darkest (0) and lightest (255) of a square window."""
-    return ratio(subtract(image, erode(image, size)), subtract(dilate(image, size), image))
+    return ratio(image - erode(image, size), dilate(image, size) - image)
 
 
-@operation(SMALL + (17,), passes=2, cost=4)
+@operation(SMALL + (17,), passes=2, cost=3)
 def valleys(image: Array, size: int) -> Array:
     """Light on dark lines about `size` wide: how far the lighter of two opposite sides rises, in the best direction."""
     smooth = blur(image, size)
@@ -225,20 +232,20 @@ def valleys(image: Array, size: int) -> Array:
     return cv2.addWeighted(sides, 4, smooth, -4, 64)
 
 
-@operation(SMALL + (17,), passes=2, cost=4)
+@operation(SMALL + (17,), passes=2, cost=3)
 def ridges(image: Array, size: int) -> Array:
     """Light on light lines about `size` wide."""
     return valleys(~image, size)
 
 
-@operation(SMALL + (17,), passes=3, cost=4)
+@operation(SMALL + (17,), passes=3, cost=3)
 def pits(image: Array, size: int) -> Array:
     """Light on dark spots about `size` wide: how far the darkest of the surroundings lies above the centre."""
     smooth = blur(image, size)
     return cv2.addWeighted(functools.reduce(np.minimum, _neighbours(smooth, size // 2 + 1)), 4, smooth, -4, 128)
 
 
-@operation(SMALL, passes=2, cost=4)
+@operation(SMALL, passes=2, cost=2.5)
 def edges(image: Array, size: int) -> Array:
     """Twice the steepest slope of the blurred image."""
     around = _neighbours(blur(image, size), size // 4 + 1)
@@ -246,21 +253,21 @@ def edges(image: Array, size: int) -> Array:
     return cv2.convertScaleAbs(steepest, alpha=2)
 
 
-@operation(SMALL)
+@operation(SMALL, cost=0.4)
 def slope_across(image: Array, size: int) -> Array:
     """128, plus the rise from left to right over `size` pixels."""
     around = _neighbours(image, size // 2)
     return _offset(around[0], around[4], 1)
 
 
-@operation(SMALL)
+@operation(SMALL, cost=0.4)
 def slope_down(image: Array, size: int) -> Array:
     """128, plus the rise from top to bottom over `size` pixels."""
     around = _neighbours(image, size // 2)
     return _offset(around[2], around[6], 1)
 
 
-@operation((3, 5, 7), cost=5)
+@operation((3, 5, 7), cost=3)
 def owa(image: Array, size: int) -> Array:
     """Ordered weighted average of a pixel and four at its sides: weights 6, 4, 3, 2, 1 from darkest to lightest."""
     ranked = [image, *_neighbours(image, size // 2)[::2]]
@@ -270,44 +277,44 @@ def owa(image: Array, size: int) -> Array:
     return np.right_shift(total, 4).astype(np.uint8)
 
 
-@operation((3, 5, 7), cost=3)
+@operation((3, 5, 7), cost=2)
 def texture_number(image: Array, size: int) -> Array:
     """One bit for each of eight neighbours, set where the neighbour is lighter than the pixel."""
     bits = ((other > image) * np.uint8(1 << turn) for turn, other in enumerate(_neighbours(image, size // 2)))
     return functools.reduce(np.bitwise_or, bits)
 
 
-@operation()
+@operation(cost=0.1)
 def invert(image: Array) -> Array:
     """255 minus each pixel."""
     return ~image
 
 
-@operation()
+@operation(cost=0.1)
 def subtract(first: Array, second: Array) -> Array:
     """The first minus the second, or 0."""
     return np.maximum(first, second) - second
 
 
-@operation()
+@operation(cost=0.3)
 def compare(first: Array, second: Array) -> Array:
     """128, plus the first minus the second."""
     return _offset(first, second, 1)
 
 
-@operation()
+@operation(cost=0.2)
 def average(first: Array, second: Array) -> Array:
     """The mean of two images."""
     return (first & second) + ((first ^ second) >> 1)
 
 
-@operation()
+@operation(cost=0.1)
 def darker(first: Array, second: Array) -> Array:
     """The darker of two images at each pixel."""
     return np.minimum(first, second)
 
 
-@operation()
+@operation(cost=0.1)
 def lighter(first: Array, second: Array) -> Array:
     """The lighter of two images at each pixel."""
     return np.maximum(first, second)

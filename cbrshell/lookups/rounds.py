@@ -15,7 +15,7 @@ from cbrshell.lookups.trees import Pair
 from cbrshell.lookups.views import Pool, systematic
 
 FIT_PIXELS = 60_000
-FINALISTS = 6
+FINALISTS = 4
 TEMPER = 0.5  # errors are raised to this power, so that a few mislabelled pixels do not take a whole lookup
 SURVEYED = 400  # cells that are checked for errors at a time, where the examples are too large for the pool
 

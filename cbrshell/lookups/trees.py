@@ -2,6 +2,8 @@
 
 import functools
 import math
+import threading
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -77,20 +79,31 @@ def check_tree(data: Any, depth: int = 0) -> Tree:
     return tree
 
 
-class Evaluator:
-    """Runs trees on one 8-bit image, computing each subtree once."""
+def uses(roots: list[Tree]) -> dict[Tree, int]:
+    """How often each subtree's result is asked for when all of `roots` are run."""
+    distinct = {part for tree in roots for part in subtrees(tree)}
+    return Counter([*roots, *(child for part in distinct for child in part[2:])])
 
-    def __init__(self, image: Array) -> None:
-        self.image = image
+
+class Evaluator:
+    """Runs trees on one 8-bit image, computing each subtree once, even when called from several threads.
+
+    Given their `uses`, it drops each result after its last, which keeps what is in use within the processor's cache.
+    """
+
+    def __init__(self, image: Array, uses: dict[Tree, int] | None = None) -> None:
+        self.image, self._uses_left = image, dict(uses or {})
         self.results: dict[Tree, Array] = {IMAGE: as_grey(image)}
+        self._locks: dict[Tree, threading.Lock] = {}
 
     def __call__(self, tree: Tree) -> Array:
-        result = self.results.get(tree)
-        if result is None:
-            entry = OPERATIONS[tree[0]]
-            images = [need_colour(self.image)] if entry.colour else map(self, tree[2:])
-            result = self.results[tree] = entry.function(*images, *([tree[1]] if tree[1] else []))
-        return result
+        with self._locks.setdefault(tree, threading.Lock()):
+            if tree not in self.results:
+                entry = OPERATIONS[tree[0]]
+                images = [need_colour(self.image)] if entry.colour else map(self, tree[2:])
+                self.results[tree] = entry.function(*images, *([tree[1]] if tree[1] else []))
+            left = self._uses_left[tree] = self._uses_left.get(tree, 0) - 1
+            return self.results[tree] if left else self.results.pop(tree)
 
     def keep_only(self, trees: Any) -> None:
         """Forget every result that is not part of one of `trees`."""

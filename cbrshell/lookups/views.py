@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from cbrshell.errors import Array
-from cbrshell.heavy import cv2
+from cbrshell.heavy import cv2, deferred
 from cbrshell.lookups import variation
 from cbrshell.lookups.examples import CELL, Cell, Examples
 from cbrshell.lookups.labels import FOREGROUND, UNPAINTED
 from cbrshell.lookups.trees import Evaluator, Tree
 from cbrshell.threads import spread
+
+kernels = deferred("cbrshell.lookups.kernels")
 
 MARGIN = 32  # unlabelled context round a view, for the operations to read
 SIDE = CELL + 2 * MARGIN
@@ -21,10 +23,7 @@ SPARSE = 0.15  # foreground that covers more than this is no fault to be moved a
 
 def systematic(chances: Array, count: int, rng: "np.random.Generator") -> Array:
     """`count` sorted indices, each drawn in proportion to its chance, as evenly as can be."""
-    edges = np.cumsum(chances, dtype=np.float64)
-    return np.searchsorted(
-        edges, (np.arange(count) + rng.random(count)) * (edges[-1] * (1 - 1e-12) / count), side="right"
-    )
+    return kernels.systematic(np.ascontiguousarray(chances, np.float32), rng.random(count))
 
 
 class View(NamedTuple):

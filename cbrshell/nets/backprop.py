@@ -1,6 +1,7 @@
 """The multilayer backpropagation net."""
 
 from collections.abc import Sequence
+from threading import get_ident
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,12 @@ from cbrshell.errors import Array, CbrError, Diverged, choice, instance, number,
 from cbrshell.nets.critic import MAX_WEIGHTS, as_span
 from cbrshell.nets.net import Net
 from cbrshell.nets.product import aligned_zeros, kernels, padded
+from cbrshell.threads import spread
 
 ACTIVATIONS = ("linear", "sigmoid", "tanh", "relu")  # in the kernels' order
 RATES = {"adam": 1e-3, "sgd": 0.1}
 MAX_LAYERS = 100
-_BLOCK = 256  # patterns judged at a time, so that their activities stay in the cache
+_BLOCK = 192  # patterns judged at a time, so that their activities stay in the cache
 _NO_AIM, _NO_DIRECTIONS = np.zeros(0, np.float32), np.zeros((0, 0), np.float32)
 
 
@@ -60,8 +62,8 @@ class BackpropNet(Net):
         rng = streams.generator(seed)
         for weights, _ in self.layers:
             fan_in, fan_out = weights.shape
-            spread = (6 / (fan_in + fan_out)) ** 0.5 * (4 if self.activation == "sigmoid" else 1)
-            weights[...] = (rng.random(weights.shape, np.float32) * 2 - 1) * spread
+            width = (6 / (fan_in + fan_out)) ** 0.5 * (4 if self.activation == "sigmoid" else 1)
+            weights[...] = (rng.random(weights.shape, np.float32) * 2 - 1) * width
 
     def _lay_out(self) -> None:
         layout, size = [], 0
@@ -72,7 +74,7 @@ class BackpropNet(Net):
             raise CbrError(f"a net may have at most {MAX_WEIGHTS:,} weights, and this one would have {size:,}")
         self._layout = np.array(layout, np.intp)
         self._state = aligned_zeros(4 * size).reshape(4, size)
-        self._room, self._work, self._starts = 0, _NO_AIM, np.zeros(0, np.intp)
+        self._workspaces: dict[int, tuple[int, Array, Array]] = {}
 
     @property
     def parameters(self) -> Array:
@@ -113,23 +115,32 @@ class BackpropNet(Net):
         kinds = [*map(ACTIVATIONS.index, (self.activation, self.output)), self.loss == "squared", optimizer == "adam"]
         self._kinds = np.array(kinds, np.intp)
 
-    def _make_room(self, count: int) -> None:
-        widths = [padded(size) for size in self.sizes]
-        if count * sum(widths) > 2 * MAX_WEIGHTS:
-            raise CbrError(
-                f"a batch of {count:,} is too large for this net; at most {2 * MAX_WEIGHTS // sum(widths):,}"
-            )
-        self._room, self._starts = count, np.cumsum([0, *widths]) * count
-        spare = max(padded(fan_in) * fan_out for fan_in, fan_out, _, _ in self._layout)
-        self._work = aligned_zeros(2 * self._starts[-1] + spare)
+    def _workspace(self, count: int) -> tuple[Array, Array]:
+        """This thread's buffer, with room for `count` patterns, and where each layer starts in it."""
+        room, work, starts = self._workspaces.get(get_ident(), (0, _NO_AIM, _NO_AIM))
+        if room < count:
+            widths = [padded(size) for size in self.sizes]
+            whole("the batch, for a net of this size,", count, 1, max(_BLOCK, 2 * MAX_WEIGHTS // sum(widths)))
+            starts = np.cumsum([0, *widths]) * count
+            work = aligned_zeros(2 * starts[-1] + max(padded(fan_in) * fan_out for fan_in, fan_out, _, _ in self._layout))
+            self._workspaces[get_ident()] = count, work, starts
+        return work, starts
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_workspaces": {}}
 
     def _respond(self, rows: Array, aim: Array, directions: Array) -> Array:
-        outputs, chosen = np.empty((len(rows), self.outputs), np.float32), np.arange(len(rows))
-        if min(len(rows), _BLOCK) > self._room:
-            self._make_room(min(len(rows), _BLOCK))
-        net = self._state[0], self._layout, self._kinds, self._work, self._starts
-        for first in range(0, len(rows), _BLOCK):
-            kernels.respond(*net, rows, chosen[first : first + _BLOCK], outputs, aim, directions)
+        outputs = np.empty((len(rows), self.outputs), np.float32)
+
+        def block(first: int) -> None:
+            count = min(len(rows) - first, _BLOCK)
+            work, starts = self._workspace(count)
+            kernels.respond(self._state, self._layout, self._kinds, work, starts, rows, first, count, outputs, aim, directions)
+
+        if len(rows) > _BLOCK:
+            spread(block, range(0, len(rows), _BLOCK))
+        elif len(rows):
+            block(0)
         return outputs
 
     def judge(self, rows: Array) -> Array:
@@ -141,11 +152,9 @@ class BackpropNet(Net):
         return self._respond(rows, aim, directions), directions
 
     def learn(self, inputs: Array, targets: Array, batches: Array) -> list[float]:
-        if batches.shape[1] > self._room:
-            self._make_room(batches.shape[1])
         errors = np.empty(len(batches))
         taken = kernels.train(
-            self._state, self._layout, self._kinds, self._work, self._starts, inputs, targets, batches,
+            self._state, self._layout, self._kinds, *self._workspace(batches.shape[1]), inputs, targets, batches,
             float(self.rate), float(self.momentum), self.age, errors,
         )  # fmt: skip
         if taken < len(batches):

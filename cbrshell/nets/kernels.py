@@ -18,7 +18,7 @@ from numba.extending import intrinsic
 
 from cbrshell.compiled import helper, kernel
 from cbrshell.errors import Array
-from cbrshell.nets.product import PAD
+from cbrshell.nets.product import PAD, padded
 
 LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
 ROWS = 6  # with two vectors a row, twelve sums: as many as the registers of AVX2 hold
@@ -127,9 +127,7 @@ def _times_slope(deltas: Array, values: Array, kind: int) -> None:
             deltas[i] *= (F(1) - values[i]) * (values[i] - low)
 
 
-@helper
-def _padded(width: int) -> int:
-    return (width + PAD - 1) // PAD * PAD
+_padded = helper(padded)
 
 
 @helper
@@ -183,11 +181,11 @@ def _load(inputs: Array, rows: Array, work: Array, starts: Array) -> None:
 
 @kernel
 def respond(
-    weights: Array, layout: Array, kinds: Array, work: Array, starts: Array, inputs: Array, rows: Array,
+    state: Array, layout: Array, kinds: Array, work: Array, starts: Array, inputs: Array, first: int, count: int,
     outputs: Array, aim: Array, directions: Array,
 ) -> None:  # fmt: skip
-    """Fill `outputs` for the chosen rows; and, unless `aim` is empty, `directions` with minus the loss's gradient."""
-    count, gap, last = len(rows), starts[-1], len(layout)
+    """Fill `outputs` for `count` rows; and, unless `aim` is empty, `directions` with the way toward it."""
+    weights, rows, gap, last = state[0], np.arange(first, first + count), starts[-1], len(layout)
     _load(inputs, rows, work, starts)
     _forward(weights, layout, kinds[0], kinds[1], work, starts, count)
     width = layout[-1, 2]

@@ -11,7 +11,9 @@ PAD = 16  # the kernels' rows are whole multiples of this
 
 
 def padded(width: int) -> int:
-    return -(-width // PAD) * PAD
+    """Whole vectors, and never a multiple of 256: rows that far apart all compete for the same few cache lines."""
+    width = (width + PAD - 1) // PAD * PAD
+    return width if width % 256 else width + PAD
 
 
 def aligned_zeros(size: int) -> Array:

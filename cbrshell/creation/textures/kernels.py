@@ -7,9 +7,10 @@ where a row is PATCH pixels.
 import numpy as np
 
 from cbrshell.compiled import helper, kernel
+from cbrshell.creation.textures.patches import PATCH
 from cbrshell.errors import Array
 
-F, U = np.float32, np.uintp
+F, U = np.float32, np.uintp  # unsigned indices need no test for wrapping, and so vectorise
 
 
 @helper
@@ -39,7 +40,7 @@ def compete(
     The candidates are the last winner, those that continue the neighbours' winners, some near the best so far, and
     some from anywhere. Other bands' rows are read from `before`, so that bands can run in any order.
     """
-    first, last, side, row, height, seed, near, far = plan
+    (first, last, row, height, seed, near, far), side = plan, PATCH
     size, channels, turn = side * row, row // side, 1 - 2 * (seed & 1)
     tall, wide = len(canvas) - side, canvas.shape[1] // channels - side
     patch, state = np.empty(size, np.uint8), _random(_random(seed) + first)
@@ -48,8 +49,9 @@ def compete(
         for j in range(len(xs)):
             j = j if turn > 0 else len(xs) - 1 - j
             for y in range(side):
-                for x in range(U(row)):
-                    patch[U(y * row) + x] = canvas[U(ys[i] + y), U(xs[j] * channels) + x]
+                for part in range(channels):
+                    for x in range(U(PATCH)):
+                        patch[U(y * row + part * PATCH) + x] = canvas[U(ys[i] + y), U(xs[j] * channels + part * PATCH) + x]
             best, least, plain = before[i, j], F(np.inf), F(0)
             for attempt in range(5 + near + far):
                 state = _random(state)
@@ -71,10 +73,11 @@ def compete(
                     unit = units[(state >> 33 & 0x7FFFFFFF) * len(units) >> 31]
                 if not 0 <= unit < len(handicaps) or (unit == best and attempt) or not handicaps[unit] < least:
                     continue
-                total, at = np.int32(0), U(unit * row)
-                for k in range(U(size)):
-                    gap = np.int16(np.int16(patch[k]) - np.int16(strips[at + k]))
-                    total = np.int32(total + np.int32(gap) * np.int32(gap))
+                total = np.int32(0)
+                for part in range(0, size, PATCH**2):  # pieces of a fixed length compile to a few vector instructions
+                    for k in range(U(PATCH**2)):
+                        gap = np.int16(np.int16(patch[U(part) + k]) - np.int16(strips[U(unit * row + part) + k]))
+                        total = np.int32(total + np.int32(gap) * np.int32(gap))
                 if F(total) + handicaps[unit] < least:
                     best, least, plain = unit, F(total) + handicaps[unit], F(total)
             winners[i, j], costs[i, j] = best, plain

@@ -119,7 +119,7 @@ class PatchCritic(Critic):
         )
         # A small creation from a large example needs more guesses for each patch to see enough of it.
         far = int(np.clip(len(units.numbers) // (2 * winners.size), FAR, 64))
-        plan = PATCH, PATCH * units.channels, units.height, self.seed, NEAR, far
+        plan = PATCH * units.channels, units.height, self.seed, NEAR, far
         spread(
             lambda top: kernels.compete(*arrays, (top, min(top + BAND, len(winners)), *plan)),
             range(0, len(winners), BAND),
