@@ -58,7 +58,7 @@ def evolve_with_deap(sheet_image, judge: Judge, generations: int, size: int = 80
         nodes = sum(node.arity > 0 for tree in pair for node in tree)
         return (default_fitness(judge.score(KEYS)._replace(nodes=nodes, cost=2.5 * nodes)),)
 
-    limited = gp.staticLimit(lambda tree: sum(node.arity > 0 for node in tree), 5)
+    limited = gp.staticLimit(lambda tree: sum(node.arity > 0 for node in tree), 4)
 
     def mate(mother, father):
         side = random.randrange(2)

@@ -1,4 +1,4 @@
-"""How inner loops are compiled. Only the modules named `kernels` import this, and they are loaded on first use."""
+"""How inner loops are compiled. The modules that import this are loaded on first use."""
 
 from collections.abc import Callable
 from typing import Any

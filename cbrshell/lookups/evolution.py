@@ -62,7 +62,7 @@ class Evolution(Job):
         search: str = "gp",
         fitness: Callable[[Score], float] | None = None,
         operations: Sequence[str] | None = None,
-        max_nodes: int = 5,
+        max_nodes: int = 4,
         population: int | None = None,
         vary: float = 0.875,
         colour: bool | None = None,

@@ -24,13 +24,12 @@ import base64
 import functools
 import sys
 import zlib
-from collections.abc import Callable
 
 import cv2
 import numpy as np
 
 Array = np.ndarray
-Merge = Callable[[Array, Array], Array]
+DARKEST, LIGHTEST, MEAN = range(3)
 
 
 def apply(image: Array) -> Array:
@@ -42,6 +41,10 @@ def apply(image: Array) -> Array:
 
 
 {functions}
+
+
+def _merge(one: Array, other: Array, how: int) -> Array:
+    return (one & other) + ((one ^ other) >> 1) if how == MEAN else (np.minimum, np.maximum)[how](one, other)
 
 
 def _unpack(text: str) -> Array:
@@ -67,15 +70,20 @@ if __name__ == "__main__":
 
 def _with_helpers(names: list[str]) -> str:
     """The source of the named functions of `operations`, and of all that they call, in the module's order."""
-    known = {
-        name: re.sub(r"^@operation.*\n", "", inspect.getsource(value))
+    functions = {
+        name: value
         for name, value in vars(operations).items()
         if getattr(value, "__module__", "") == operations.__name__
+    }
+    functions["merge_shifted"] = operations.merging.merge_shifted.py_func
+    known = {
+        name: re.sub(r"^@(operation|kernel).*\n|\bmerging\.", "", inspect.getsource(value))
+        for name, value in functions.items()
     }
     needed = list(dict.fromkeys(names))
     for name in needed:
         needed += [
-            other for other in re.findall(r"(?<![.\w])(\w+)[(\]]", known[name]) if other in known and other not in needed
+            other for other in re.findall(r"(?<![.\w])(\w+)\(", known[name]) if other in known and other not in needed
         ]
     return "\n\n".join(source for name, source in known.items() if name in needed).rstrip()
 

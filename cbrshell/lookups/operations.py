@@ -2,23 +2,23 @@
 
 Each takes and returns 8-bit grey images, and computes in integers, so that a tile gives the same bits as the whole.
 Beyond its edge, an image is taken to go on as it is there.
-The bodies use only NumPy, OpenCV and this file's helpers, because export copies their source.
+The bodies use only NumPy, OpenCV and this file's helpers and `merging`, because export copies their source.
 """
 
 import functools
-from collections.abc import Callable
 
 import numpy as np
 
 from cbrshell.errors import Array
-from cbrshell.heavy import cv2
+from cbrshell.heavy import cv2, deferred
 from cbrshell.lookups.table import operation
 
 SMALL = (3, 5, 7, 9, 13)
 ANY = (3, 5, 7, 9, 13, 17, 25, 35, 51, 75)
 WIDE = (9, 17, 25, 35, 51, 75, 101)
+DARKEST, LIGHTEST, MEAN = range(3)
 
-Merge = Callable[[Array, Array], Array]
+merging = deferred("cbrshell.lookups.merging")
 
 
 def _look_up(first: Array, second: Array, table: Array) -> Array:
@@ -30,41 +30,34 @@ def _padded(image: Array, rim: int) -> Array:
     return cv2.copyMakeBorder(image, rim, rim, rim, rim, cv2.BORDER_REPLICATE)
 
 
-def _merged(image: Array, size: int, shapes: list[list[tuple[int, int]]], merges: list[Merge], best: Merge) -> Array:
+def _merged(image: Array, size: int, shapes: Array, merges: list[int], best: int = DARKEST) -> Array:
     """Merge the pixels under a shape, once with each of `merges`; and of several shapes, keep the `best` result.
 
     A shape is a list of moves (down, right). Merging the image with itself after each move doubles the pixels that
     have been seen. In the flattened image a move is an offset, so each is one pass.
     """
     rim = size // 2 * len(merges) + 1
-    flat, width = _padded(image, rim).ravel(), image.shape[1] + 2 * rim
-
-    def under(moves: list[tuple[int, int]]) -> Array:
-        result = flat
-        for merge in merges:
-            for down, right in moves:
-                result = merge(result[: -(down * width + right)], result[down * width + right :])
-        top, left = (rim - sum(lengths) * len(merges) // 2 for lengths in zip(*moves, strict=True))
-        return result[top * width + left :][: len(image) * width]
-
-    return functools.reduce(best, map(under, shapes)).reshape(-1, width)[:, : image.shape[1]].copy()
-
-
-def _over_squares(image: Array, size: int, *merges: Merge) -> Array:
-    steps = [min(1 << power, size - (1 << power)) for power in range((size - 1).bit_length())]
-    return _merged(image, size, [[(step, 0) for step in steps] + [(0, step) for step in steps]], list(merges), merges[0])
+    padded = _padded(image, rim)
+    width = padded.shape[1]
+    moves = shapes[..., 0] * width + shapes[..., 1]
+    starts = rim * width + rim - moves.sum(1) * len(merges) // 2
+    flat = merging.merge_shifted(padded.ravel(), moves, starts, np.array(merges), best, len(image) * width)
+    return flat.reshape(-1, width)[:, : image.shape[1]].copy()
 
 
 @functools.cache
-def _directions(size: int) -> list[list[tuple[int, int]]]:
+def _square(size: int) -> Array:
+    steps = [min(1 << power, size - (1 << power)) for power in range((size - 1).bit_length())]
+    return np.array([[(step, 0) for step in steps] + [(0, step) for step in steps]])
+
+
+@functools.cache
+def _lines(size: int) -> Array:
     """Lines in eight directions, each as three moves that spread eight pixels along `size`."""
-    directions = []
-    for angle in np.arange(8) * np.pi / 8:
-        ends = np.rint((size - 1) / 2 * np.array([np.sin(angle), np.cos(angle)])) * 2  # even, to have a centre
-        marks = np.rint(np.outer([0, 4 / 7, 6 / 7, 1], ends)).astype(int)
-        moves = np.diff(marks, axis=0).tolist()
-        directions.append([(down, right if down else abs(right)) for down, right in moves if down or right])
-    return directions
+    angles = np.arange(8) * np.pi / 8
+    ends = np.rint((size - 1) / 2 * np.column_stack([np.sin(angles), np.cos(angles)])) * 2  # even, to have a centre
+    moves = np.diff(np.rint(np.array([0, 4 / 7, 6 / 7, 1])[:, None] * ends[:, None]).astype(int), axis=1)
+    return np.where(moves[..., :1] == 0, abs(moves), moves)  # so that every offset is forward
 
 
 def _neighbours(image: Array, distance: int) -> list[Array]:
@@ -93,7 +86,7 @@ def _offset(first: Array, second: Array, gain: int) -> Array:
     return cv2.addWeighted(first, gain, second, -gain, 128)
 
 
-@operation(SMALL + (17, 25), cost=2)
+@operation(SMALL + (17, 25), cost=1.5)
 def blur(image: Array, size: int) -> Array:
     """A bell-shaped blur over a window of `size` pixels."""
     if size > 7:  # two boxes make nearly the same bell, in a time that does not grow with it
@@ -125,43 +118,43 @@ def median_blur(image: Array, size: int) -> Array:
     return cv2.medianBlur(image, size)
 
 
-@operation(ANY)
+@operation(ANY, cost=0.7)
 def erode(image: Array, size: int) -> Array:
     """The darkest value in a square window."""
-    return _over_squares(image, size, np.minimum)
+    return _merged(image, size, _square(size), [DARKEST])
 
 
-@operation(ANY)
+@operation(ANY, cost=0.7)
 def dilate(image: Array, size: int) -> Array:
     """The lightest value in a square window."""
-    return _over_squares(image, size, np.maximum)
+    return _merged(image, size, _square(size), [LIGHTEST])
 
 
-@operation(ANY, passes=2, cost=2)
+@operation(ANY, passes=2, cost=1.2)
 def opening(image: Array, size: int) -> Array:
     """Remove light details narrower than `size`."""
-    return _over_squares(image, size, np.minimum, np.maximum)
+    return _merged(image, size, _square(size), [DARKEST, LIGHTEST])
 
 
-@operation(ANY, passes=2, cost=2)
+@operation(ANY, passes=2, cost=1.2)
 def closing(image: Array, size: int) -> Array:
     """Remove dark details narrower than `size`."""
-    return _over_squares(image, size, np.maximum, np.minimum)
+    return _merged(image, size, _square(size), [LIGHTEST, DARKEST])
 
 
-@operation(ANY, passes=2, cost=2)
+@operation(ANY, passes=2, cost=1.2)
 def top_hat(image: Array, size: int) -> Array:
     """Keep only light details narrower than `size`."""
     return image - opening(image, size)
 
 
-@operation(ANY, passes=2, cost=2)
+@operation(ANY, passes=2, cost=1.2)
 def black_hat(image: Array, size: int) -> Array:
     """Keep only dark details narrower than `size`, and make them light."""
     return closing(image, size) - image
 
 
-@operation(ANY, cost=2)
+@operation(ANY, cost=1.2)
 def local_range(image: Array, size: int) -> Array:
     """The lightest minus the darkest value in a square window: the morphological gradient."""
     return dilate(image, size) - erode(image, size)
@@ -170,25 +163,25 @@ def local_range(image: Array, size: int) -> Array:
 @operation((5, 9, 13, 17), passes=2, cost=3)
 def line_opening(image: Array, size: int) -> Array:
     """Remove light details that hold no straight line of `size` pixels."""
-    return _merged(image, size, _directions(size), [np.minimum, np.maximum], np.maximum)
+    return _merged(image, size, _lines(size), [DARKEST, LIGHTEST], LIGHTEST)
 
 
 @operation((5, 9, 13, 17), passes=2, cost=3)
 def line_closing(image: Array, size: int) -> Array:
     """Remove dark details that hold no straight line of `size` pixels."""
-    return _merged(image, size, _directions(size), [np.maximum, np.minimum], np.minimum)
+    return _merged(image, size, _lines(size), [LIGHTEST, DARKEST], DARKEST)
 
 
-@operation((17, 25, 33, 49), cost=6)
+@operation((17, 25, 33, 49), cost=2)
 def light_streaks(image: Array, size: int) -> Array:
     """The mean along a line of `size` pixels, in the direction in which it is lightest: it joins up broken lines."""
-    return _merged(image, size, _directions(size), [average], np.maximum)
+    return _merged(image, size, _lines(size), [MEAN], LIGHTEST)
 
 
-@operation((17, 25, 33, 49), cost=6)
+@operation((17, 25, 33, 49), cost=2)
 def dark_streaks(image: Array, size: int) -> Array:
     """The mean along a line of `size` pixels, in the direction in which it is darkest."""
-    return _merged(image, size, _directions(size), [average], np.minimum)
+    return _merged(image, size, _lines(size), [MEAN], DARKEST)
 
 
 @operation(ANY, cost=1.5)
@@ -211,19 +204,19 @@ def standout(image: Array, size: int) -> Array:
     return _look_up(_offset(image, mean, 1), spread, _standings())
 
 
-@operation(ANY, passes=2, cost=3)
+@operation(ANY, passes=2, cost=2)
 def flatten(image: Array, size: int) -> Array:
     """The ratio to the closing: dark details against their ground, whatever the light."""
     return ratio(image, closing(image, size))
 
 
-@operation(WIDE, cost=4)
+@operation(WIDE, cost=2.5)
 def stretch(image: Array, size: int) -> Array:
     """Where each pixel lies between the darkest (0) and lightest (255) of a square window."""
     return ratio(image - erode(image, size), dilate(image, size) - image)
 
 
-@operation(SMALL + (17,), passes=2, cost=3)
+@operation(SMALL + (17,), passes=2, cost=2)
 def valleys(image: Array, size: int) -> Array:
     """Light on dark lines about `size` wide: how far the lighter of two opposite sides rises, in the best direction."""
     smooth = blur(image, size)
@@ -232,13 +225,13 @@ def valleys(image: Array, size: int) -> Array:
     return cv2.addWeighted(sides, 4, smooth, -4, 64)
 
 
-@operation(SMALL + (17,), passes=2, cost=3)
+@operation(SMALL + (17,), passes=2, cost=2)
 def ridges(image: Array, size: int) -> Array:
     """Light on light lines about `size` wide."""
     return valleys(~image, size)
 
 
-@operation(SMALL + (17,), passes=3, cost=3)
+@operation(SMALL + (17,), passes=3, cost=2)
 def pits(image: Array, size: int) -> Array:
     """Light on dark spots about `size` wide: how far the darkest of the surroundings lies above the centre."""
     smooth = blur(image, size)

@@ -122,7 +122,9 @@ class BackpropNet(Net):
             widths = [padded(size) for size in self.sizes]
             whole("the batch, for a net of this size,", count, 1, max(_BLOCK, 2 * MAX_WEIGHTS // sum(widths)))
             starts = np.cumsum([0, *widths]) * count
-            work = aligned_zeros(2 * starts[-1] + max(padded(fan_in) * fan_out for fan_in, fan_out, _, _ in self._layout))
+            work = aligned_zeros(
+                2 * starts[-1] + max(padded(fan_in) * fan_out for fan_in, fan_out, _, _ in self._layout)
+            )
             self._workspaces[get_ident()] = count, work, starts
         return work, starts
 
@@ -135,7 +137,9 @@ class BackpropNet(Net):
         def block(first: int) -> None:
             count = min(len(rows) - first, _BLOCK)
             work, starts = self._workspace(count)
-            kernels.respond(self._state, self._layout, self._kinds, work, starts, rows, first, count, outputs, aim, directions)
+            kernels.respond(
+                self._state, self._layout, self._kinds, work, starts, rows, first, count, outputs, aim, directions
+            )
 
         if len(rows) > _BLOCK:
             spread(block, range(0, len(rows), _BLOCK))

@@ -51,7 +51,9 @@ def compete(
             for y in range(side):
                 for part in range(channels):
                     for x in range(U(PATCH)):
-                        patch[U(y * row + part * PATCH) + x] = canvas[U(ys[i] + y), U(xs[j] * channels + part * PATCH) + x]
+                        patch[U(y * row + part * PATCH) + x] = canvas[
+                            U(ys[i] + y), U(xs[j] * channels + part * PATCH) + x
+                        ]
             best, least, plain = before[i, j], F(np.inf), F(0)
             for attempt in range(5 + near + far):
                 state = _random(state)
