@@ -167,7 +167,7 @@ def test_fusing_is_idempotent_and_associative(single, committee, unseen):
 
 
 def test_fused_runs_beat_their_mean(page, unseen):
-    runs = [c.evolve(*page, generations=2, seed=seed) for seed in range(4)]
+    runs = [c.evolve(*page, generations=16, seed=seed) for seed in range(3)]
     assert c.f_measure(c.fuse(runs)(unseen[0]), unseen[1]) > np.mean(
         [c.f_measure(one(unseen[0]), unseen[1]) for one in runs]
     )

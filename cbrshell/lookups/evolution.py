@@ -29,7 +29,7 @@ from cbrshell.paint import Paint
 ROUND = 8  # generations
 PARTNERS = 3
 ROUNDS_PER_POOL = 4
-POOL_VIEWS, FINAL_VIEWS = 96, 192
+POOL_VIEWS, FINAL_VIEWS = 96, 288
 
 
 class Evolution(Job):
@@ -74,7 +74,7 @@ class Evolution(Job):
     ) -> None:
         super().__init__(seed)
         self.lookups = self.default_lookups if lookups is None else whole("lookups", lookups, 1, 64)
-        self.default_steps = max(self.default_steps if lookups is None else 0, (self.lookups + 7) * ROUND)
+        self.default_steps = max(Evolution.default_steps, 2 * self.lookups * ROUND)
         self.method, self.vary = choice("search", search, SEARCHES), number("vary", vary, 0, 1)
         self.approximate = None if approximate is None else choice("approximate", approximate, METHODS)
         if self.lookups > 1 and (self.approximate or self.method == "pareto"):
@@ -176,7 +176,7 @@ class Evolution(Job):
 
     def _finished(self) -> Filter | list[Filter]:
         pairs = self._current_round().settle(self.population, self._fitness) if self.steps % ROUND else self.pairs
-        pool = self._new_pool(FINAL_VIEWS if self.lookups > 1 else POOL_VIEWS, 0)
+        pool = self._new_pool(FINAL_VIEWS if len(pairs) > 4 else POOL_VIEWS, 0)
         merit, modeller = self._fitness if self.own_fitness else None, self._modeller if self.approximate else None
         finisher = Finisher(pool, self.guide, (self.seed, 3), merit, modeller)
         make = functools.partial(self._filter, finisher)
@@ -242,4 +242,4 @@ class Learning(Evolution):
 
     name = "learn"
     default_lookups = 14
-    default_steps = 24 * ROUND
+    default_steps = 28 * ROUND  # each lookup is evolved, and then challenged once

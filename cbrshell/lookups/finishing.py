@@ -8,13 +8,13 @@ from cbrshell.errors import Array
 from cbrshell.lookups.committee import Committee, Sample, attention, draw
 from cbrshell.lookups.examples import HELD_OUT
 from cbrshell.lookups.filters import Lookup
-from cbrshell.lookups.fitness import Score
+from cbrshell.lookups.fitness import GAPS, Score
 from cbrshell.lookups.matrix import GREY, MAX_WEIGHT, Matrix, Model, by_majority
 from cbrshell.lookups.trees import Pair
 from cbrshell.lookups.views import Pool
 from cbrshell.threads import spread
 
-PIXELS = 120_000
+PIXELS = 160_000
 LENIENCE = 0.15  # log-odds: a filter is less sure on new images than on those that it learned from
 
 
@@ -46,16 +46,16 @@ class Finisher:
         ]
         return lookups, self._estimate(pairs, trial)
 
-    def _paper_matrix(self, pair: Pair, spots: Array, weights: Array) -> Array:
+    def _paper_matrix(self, pair: Pair, spots: Array, weights: Array, window: int = 1) -> Array:
         first, second = (values[spots] for values in self.pool.values(list(pair)))
-        return by_majority(first, second, self.pool.is_foreground[spots], weights)
+        return by_majority(first, second, self.pool.is_foreground[spots], weights, window)
 
     def _seen(self, pair: Pair) -> Array:
         return self._paper_matrix(pair, self.plain, self.pool.weights[self.plain])
 
     def _matrices(self, pairs: list[Pair], sample: Sample) -> list[Matrix]:
         if self.modeller:
-            model = self.modeller(self._paper_matrix(pairs[0], sample.spots, sample.weights))
+            model = self.modeller(self._paper_matrix(pairs[0], sample.spots, sample.weights, GAPS))
             return [Matrix(model.recall(), model=model)]
         committee = Committee.fit(pairs, self.pool, sample)
         offset = committee.bias - self._threshold(committee.log_odds(self.pool, sample.spots), sample)

@@ -16,6 +16,7 @@ from cbrshell.lookups.views import MARGIN, SIDE, Pool, systematic
 from cbrshell.threads import spread
 
 BINS = 12
+GAPS = 15  # the window that fills in a sampled matrix before it is approximated: most centres would fall on grey
 SHEET_VIEWS, SHEET_PIXELS = 12, 18_000
 
 Approximation = Callable[[Array], Array]
@@ -97,7 +98,7 @@ class Judge:
         first, second = (image[self.sample.spots] for image in self.results(list(pair)))
         _, is_foreground, weights = self.sample
         half = self.groups < 2
-        cells = approximation(by_majority(first[half], second[half], is_foreground[half], weights[half]))
+        cells = approximation(by_majority(first[half], second[half], is_foreground[half], weights[half], GAPS))
         found, is_foreground, weights = cells[first[~half], second[~half]] < GREY, is_foreground[~half], weights[~half]
         tests = (found & is_foreground, found & ~is_foreground, is_foreground, ~is_foreground, found != is_foreground)
         hits, alarms, black, white, error = (float(weights[test].sum()) for test in tests)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cbrshell.errors import Array, CbrError, finite, instance, number
+from cbrshell.heavy import cv2
 from cbrshell.levels import as_bytes, as_grey
 from cbrshell.lookups.labels import FOREGROUND, UNPAINTED, as_labels
 from cbrshell.saved import Saved
@@ -98,10 +99,17 @@ def tally(first: Array, second: Array, weights: Array | None = None) -> Array:
     return np.bincount(first.ravel().astype(np.intp) << 8 | second.ravel(), weights, 65536).reshape(256, 256)
 
 
-def by_majority(first: Array, second: Array, is_foreground: Array, weights: Array | None = None) -> Array:
-    """The paper's matrix: each cell takes the class of most of its pixels, and is grey if it has none."""
+def by_majority(
+    first: Array, second: Array, is_foreground: Array, weights: Array | None = None, window: int = 1
+) -> Array:
+    """The paper's matrix: each cell takes the class of most of its pixels, and is grey if it has none.
+
+    With a wider `window`, the pixels of neighbouring cells count too, which closes the gaps that a small sample leaves.
+    """
     weights = np.ones(len(first)) if weights is None else weights
     black, white = (tally(first, second, weights * chosen) for chosen in (is_foreground, ~is_foreground))
+    if window > 1:
+        black, white = (cv2.GaussianBlur(counts, (window, window), 0) for counts in (black, white))
     return np.where(black > white, BLACK, np.where(white > 0, WHITE, GREY)).astype(np.uint8)
 
 

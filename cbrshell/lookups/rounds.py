@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from cbrshell.errors import Array
+from cbrshell.jobs import poll
 from cbrshell.lookups.committee import Committee, Sample, attention, balanced, draw
 from cbrshell.lookups.examples import CELL, HELD_OUT, Examples
 from cbrshell.lookups.fitness import Approximation, Judge, Score, Sheet
@@ -53,7 +54,9 @@ class Round:
         self.rival, self.others = (pairs[:1], pairs[1:]) if len(pairs) >= lookups else ([], pairs)
         errors = guide.errors(pool) if guide else None
         sample = draw(pool, attention(pool, errors, allowed), FIT_PIXELS, rng)
+        poll()
         self.committee = Committee.fit(self.others or pairs, pool, sample)
+        poll()
         errors = self.committee.errors(pool) if pairs else None
         if errors is not None and self.others:
             self.needs = self.chances = balanced(
@@ -61,6 +64,7 @@ class Round:
             )
         else:  # a lookup on its own is judged by true counts, though it is still shown the hard pixels most
             self.needs, self.chances = pool.weights, attention(pool, errors, allowed)
+        poll()
         self.sheet = Sheet(pool, self.chances, rng)
         self.judge = self._judge(self.sheet.results, self.sheet.spots, self.sheet.pool_spots)
 

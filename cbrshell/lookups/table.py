@@ -128,6 +128,7 @@ def add_operation(
             result = (result * 255 if result.dtype == bool else np.nan_to_num(result).clip(0, 255).round()).astype("u1")
         return np.ascontiguousarray(result)
 
+    guarded.__name__ = name
     passes = None if passes is None else whole("passes", passes, 0, 8)
     sizes = tuple(check_size(name, size) for size in sizes)
     OPERATIONS[name] = Operation(name, guarded, arity, sizes, passes, number("cost", cost, 0), built_in=False)

@@ -93,7 +93,13 @@ class OwnCritic(Critic):
 
     def _over_all(self, image: Array) -> Array:
         shown = image.copy() if self.channels == 3 else image[..., 0].copy()
-        return finite("the change that a texture's critic returns", self.critic(shown), shown.shape)
+        change = finite("the change that a texture's critic returns", self.critic(shown))
+        try:
+            return np.broadcast_to(change, shown.shape)
+        except ValueError:
+            raise CbrError(
+                f"a texture's critic must return a change of shape {shown.shape}, not {change.shape}"
+            ) from None
 
     def _over_tiles(self, critic: Critic, image: Array) -> Array:
         (height, width), side, (low, high) = self.size, self.side, critic.span
