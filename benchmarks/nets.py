@@ -1,5 +1,6 @@
 """Training and creation through Hy, beside PyTorch and JAX: python -m benchmarks.nets"""
 
+import contextlib
 import functools
 import sys
 from pathlib import Path
@@ -39,7 +40,8 @@ def training(session: Session, sizes: list[int], batch: int, steps: int) -> None
 
 
 def creating(session: Session) -> None:
-    session.run_file(str(SCRIPT))
+    with contextlib.redirect_stdout(None):
+        session.run_file(str(SCRIPT))
     critic, peers = session.names["critic"], (Torch([50, 150, 50, 1]), Jax([50, 150, 50, 1]))
     create = session.run("(fn [start] (create critic :start start))", "<benchmark>")
     for peer in peers:

@@ -73,9 +73,8 @@ def sweeps() -> None:
         *(functools.partial(c.sweep, busy, {"trial": range(8)}, workers=count) for count in (1, 2)), rounds=1
     )
     (trivial,) = race(lambda: c.sweep(lambda trial: trial, {"trial": range(10_000)}), rounds=1, warm=False)
-    print(
-        f"\nEight one-second trials: {one / two:.2f}x as fast on two workers. 10,000 trivial trials: {trivial / 10:.2f} ms each."
-    )
+    print(f"\nEight one-second trials: {one / two:.2f}x as fast on two workers as on one.")
+    print(f"10,000 trivial trials: {trivial / 10:.2f} ms each.")
 
 
 if __name__ == "__main__":

@@ -55,9 +55,9 @@ def reference() -> str:
     operations, *titles = SECTIONS
     for title in [*titles, operations]:
         lines.append(f"\n## {title}")
-        lines += ["\nEach takes 8-bit images, colour ones as grey; a size is odd.\n\n| Form | Gives |\n|---|---|"] * (
-            title == operations
-        )
+        lines += [
+            "\nEach takes 8-bit images, colour ones as grey; a size is odd. Erosion, dilation, openings, closings\nand the median also take a mask, true being light, and then give one.\n\n| Form | Gives |\n|---|---|"
+        ] * (title == operations)
         for name, value in entries().items():
             if section_of(name, value) == title:
                 (text, example), usage = parts(value), helping.usage(name, value)

@@ -18,7 +18,7 @@
   (> (.max (.features critic fields) :axis 1) 0.5))
 
 (setv creating {"start" blank  "noise" 0.2  "tolerance" 0.05})
-(reinforce critic examples bumpy? :steps 24 :n 32 :creating creating)
+(reinforce critic examples bumpy? :steps 40 :n 32 :creating creating)
 
 (setv made (create critic :n 9 :start blank :noise 0.2 :tolerance 0.01))
 (print f"{(- (len examples) 601)} creations were judged, and the net grew {(len critic.net.hidden)} hidden units.")

@@ -27,7 +27,7 @@
 (setv ground (texture (sample "gravel") :size [512 512])
       [image goal] (cheque (at ground :256))
       [unseen truth] (cheque (at ground 256:))
-      f (learn image goal :lookups 5 :generations 64))
+      f (learn image goal :lookups 6 :vary 0.5))
 
 (print (source f))
 (print f"F-measure on the cheque that it never saw: {(f-measure (f unseen) truth) :.2f}")

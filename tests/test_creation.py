@@ -107,3 +107,11 @@ def test_a_melody_has_its_pitch():
     with wave.open("a.wav") as sound:
         samples = np.frombuffer(sound.readframes(10**6), np.int16)
     assert abs(np.fft.rfft(samples)).argmax() == 440
+
+
+def test_a_net_that_trained_on_images_creates_images():
+    images = c.uniform(200, 3, 4)
+    c.save(c.patterns(images, images[:, 0].mean(1) > 0.5), "set.json")
+    c.save(c.train(c.backprop_net([12, 8, 1]), c.load("set.json"), rate=0.01), "net.json")
+    made = c.create(c.load("net.json"), n=5)
+    assert made.shape == (5, 3, 4) and (made[:, 0].mean(1) > 0.5).all()

@@ -207,3 +207,8 @@ def test_limits_on_trees():
     for size, message in ((4, "odd"), (1001, "from 3 to 255")):
         with pytest.raises(c.CbrError, match=message):
             c.blur(noise(5, 5), size)
+
+
+def test_morphology_on_a_mask_gives_a_mask():
+    grown = c.dilate(np.pad([[True]], 3), 3)
+    assert grown.dtype == bool and grown.sum() == 9

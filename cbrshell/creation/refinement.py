@@ -1,5 +1,6 @@
 """Creation by Refinement: move noise in the direction that a critic advises, until the critic approves."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -17,6 +18,7 @@ from cbrshell.saved import Saved
 kernels = deferred("cbrshell.creation.kernels")
 
 MAX_VALUES = 250_000_000
+_LONGEST = {True: 1.0, False: 1e30}  # the longest step, in lengths of the direction, by whether that is the whole way
 
 
 class Creations(np.ndarray):
@@ -49,6 +51,8 @@ def flagged(creations: Array, converged: Array | None) -> Creations:
 
 
 def _as_aim(target: Any, outputs: int) -> Array:
+    if type(target) is float and math.isfinite(target):
+        return np.array([target] * outputs, np.float32)
     aim = numeric("the target", target).reshape(-1)  # None becomes NaN, which critics ignore
     if len(aim) not in (1, outputs) or not np.isfinite(aim).any():
         raise CbrError(f"the target must be one number, or one for each of the critic's {outputs} output(s)")
@@ -59,15 +63,11 @@ def _new_record(pace: float) -> tuple[float, ...]:
     return np.inf, np.inf, np.inf, 0, pace
 
 
-def _rules(critic: Critic, tolerance: float, pace: float, span: Sequence[float]) -> tuple[float, ...]:
-    return tolerance, pace, *span, 1.0 if critic.knows_distance else 1e30
-
-
 def refine_in_place(critic: Critic, creation: Array, free: Array) -> float:
     """One step of refinement at full pace for one large creation, whose critics take turns; returns the critique."""
     row, aim = creation.reshape(1, -1), np.ones(1, np.float32)
     critiques, directions = critic.advise(row, aim)
-    records, rules = np.array([_new_record(1.0)]), _rules(critic, 0.0, 1.0, critic.span)
+    records, rules = np.array([_new_record(1.0)]), (0.0, 1.0, *critic.span, _LONGEST[critic.knows_distance])
     records[0, 0] = -1  # an error that cannot be beaten, so that no copy of the best is kept
     kernels.refine(row, row, records, np.arange(1), critiques, directions, aim, free.reshape(-1), rules)
     return float(critiques[0, 0])
@@ -123,7 +123,7 @@ class Refinement(Job):
         self.active = np.arange(count)
         self.rows = self._beginnings(self.active, self.noise)
         self.best = self.rows.copy()
-        self.records, self.tries = np.full((count, 5), _new_record(self.pace)), np.zeros(count, int)
+        self.records, self.tries = np.array([_new_record(self.pace)]).repeat(count, axis=0), np.zeros(count, int)
         self.done = not count
 
     def _beginnings(self, indices: Array, noise: float) -> Array:
@@ -144,7 +144,7 @@ class Refinement(Job):
         )
         if directions.shape != (len(active), critic.inputs) or critiques.shape != (len(active), critic.outputs):
             raise CbrError("a critic's advise must return critiques (rows, outputs) and directions (rows, inputs)")
-        rules = _rules(critic, self.tolerance, self.pace, self.span)
+        rules = self.tolerance, self.pace, *self.span, _LONGEST[critic.knows_distance]
         left = kernels.refine(
             self.rows, self.best, self.records, active, critiques, directions, self.aim, self.free, rules
         )

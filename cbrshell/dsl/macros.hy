@@ -4,30 +4,7 @@ They reach those functions through `hy.I`, so that no variable of the user's can
 A read-only install compiles this file at every start, so it is kept short."
 
 (import cbrshell
-        cbrshell.dsl.syntax [as-index is-clause threaded])
-
-(defn job-macro [name]
-  "The macro for a job. Its clauses run in a `for` loop, so they can set the caller's variables."
-  (defn expand [#* arguments]
-    (setv clauses (list (filter is-clause arguments))
-          ours `(. hy I cbrshell ~name)
-          [run due error] (gfor _ (range 3) (hy.gensym))
-          branches [])
-    (when (not clauses)  ; the user's own function of this name wins, and a variable does no harm
-      (return `((if (callable ~name) ~name ~ours) ~@arguments)))
-    (for [[index [head #* body]] (enumerate clauses)]
-      (+= branches [`(= ~due ~index) (if (= head 'every) `(do ~@(cut body 1 None)) `(.stop ~run (do ~@body)))]))
-    `(do
-       (with [~run (.start ~ours ~@(gfor one arguments
-                                     (cond (not (is-clause one)) one
-                                           (= (get one 0) 'every) `(hy.I.cbrshell.every ~(get one 1))
-                                           True '(hy.I.cbrshell.until))))]
-         (for [~due ~run]
-           (try
-             (let [job (. ~run job)] (cond ~@branches))
-             (except [~error Exception] (.failed ~run ~error)))))
-       (. ~run result)))
-  expand)
+        cbrshell.dsl.syntax [as-index job-macro threaded])
 
 (defmacro every [period #* body]
   "A clause of a job: run the body after every `period` steps. In it, `job` is the running job.
@@ -44,7 +21,7 @@ A read-only install compiles this file at every start, so it is kept short."
   (raise (SyntaxError "until belongs directly inside a job, such as (train net patterns (until ...))")))
 
 (for [name cbrshell.JOBS]
-  (setv (get _hy_macros name) (job-macro (hy.models.Symbol name))))
+  (setv (get _hy_macros name) (job-macro name)))
 
 (defmacro defpatterns [name parameters #* body]
   "Define a pattern set whose body makes a fresh batch of `n`, as #(inputs targets), at every step.

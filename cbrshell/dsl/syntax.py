@@ -1,21 +1,20 @@
 """The parts of the macros that only take forms apart. They are Python so that start-up need not compile them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import hy
 from hy.models import Expression, Keyword, Symbol
 
+from cbrshell.heavy import deferred
 from cbrshell.lookups.filters import Filter
 from cbrshell.lookups.programs import source_text
 
+clauses = deferred("cbrshell.dsl.clauses")
 
-def is_clause(form: Any) -> bool:
-    if not (isinstance(form, Expression) and form and form[0] in (Symbol("every"), Symbol("until"))):
-        return False
-    if len(form) < 2:
-        raise SyntaxError("a clause is (every steps body...) or (until test)")
-    return True
+
+def job_macro(name: str) -> Callable[..., Any]:
+    return lambda *arguments: clauses.expand(Symbol(name), arguments)
 
 
 def as_index(form: Any) -> Any:

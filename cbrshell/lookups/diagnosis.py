@@ -56,7 +56,8 @@ def _diagnosed(matrix: Matrix) -> Diagnosis:
     cells = matrix.pixels if matrix.seen is None else matrix.moved(matrix.seen)
     black, white = cells < GREY, cells > GREY
     signs = black.astype(int) - white
-    neighbours = np.concatenate([(signs[1:] * signs[:-1]).ravel(), (signs[:, 1:] * signs[:, :-1]).ravel()])
+    pairs = signs[1:] * signs[:-1], signs[:, 1:] * signs[:, :-1], signs[1:, 1:] * signs[:-1, :-1]
+    neighbours = np.concatenate([pair.ravel() for pair in pairs])
     blacks, whites = (cv2.boxFilter(one.view(np.uint8), -1, (5, 5), normalize=False) for one in (black, white))
     mixed = (4 * np.minimum(blacks, whites) > blacks + whites) & (signs != 0)
     return Diagnosis(

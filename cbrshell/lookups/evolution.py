@@ -74,7 +74,7 @@ class Evolution(Job):
     ) -> None:
         super().__init__(seed)
         self.lookups = self.default_lookups if lookups is None else whole("lookups", lookups, 1, 64)
-        self.default_steps = max(Evolution.default_steps, 2 * self.lookups * ROUND)
+        self.default_steps = max(Evolution.default_steps, 2 * self.lookups * ROUND)  # each is evolved, then challenged
         self.method, self.vary = choice("search", search, SEARCHES), number("vary", vary, 0, 1)
         self.approximate = None if approximate is None else choice("approximate", approximate, METHODS)
         if self.lookups > 1 and (self.approximate or self.method == "pareto"):
@@ -183,9 +183,8 @@ class Evolution(Job):
         if self.method != "pareto":
             return make(pairs or [(IMAGE, IMAGE)])
         members = [make([pair]) for pair in self.population[:32] or [(IMAGE, IMAGE)]]
-        merits = {
-            (one.expected["precision"], one.expected["recall"], -one.cost): one for one in members if one.expected
-        }
+        useful = [one for one in members if one.is_useful] or members
+        merits = {(one.expected["precision"], one.expected["recall"], -one.cost): one for one in useful if one.expected}
         front = [one for one, beaten in zip(merits.values(), dominators(list(merits)), strict=True) if not beaten]
         return sorted(front, key=lambda one: one.cost)
 
@@ -242,4 +241,4 @@ class Learning(Evolution):
 
     name = "learn"
     default_lookups = 14
-    default_steps = 28 * ROUND  # each lookup is evolved, and then challenged once
+    default_steps = 2 * default_lookups * ROUND

@@ -110,9 +110,19 @@ class ParetoSearch(GeneticProgramming):
     """Genetic programming that keeps the pairs which no other beats on precision, recall and cost at once."""
 
     def ranking(self, pairs: list[Pair], scores: list[Score], fitnesses: list[float]) -> list[int]:
-        """By how many others dominate a pair, then by fitness."""
-        beaten = dominators([(score.precision, score.recall, -score.cost) for score in scores])
-        return sorted(range(len(pairs)), key=lambda index: (beaten[index], -fitnesses[index]))
+        """By how many others dominate a pair. The front is ordered so that any first few of it span all of it."""
+        merits = np.array([(score.precision, score.recall, -score.cost) for score in scores])
+        beaten = dominators(merits.tolist())
+        order = sorted(range(len(pairs)), key=lambda index: (beaten[index], -fitnesses[index]))
+        front = order[: beaten.count(0)]
+        points = merits[front] / (np.ptp(merits[front], axis=0) + 1e-9)
+        spanning, gaps = [], np.full(len(front), np.inf)
+        for _ in front:  # the fittest, and then always the one farthest from those taken
+            place = int(gaps.argmax())
+            spanning.append(front[place])
+            gaps = np.minimum(gaps, np.linalg.norm(points - points[place], axis=1))
+            gaps[place] = -1
+        return spanning + order[len(front) :]
 
 
 def dominators(rows: Sequence[Sequence[float]]) -> list[int]:

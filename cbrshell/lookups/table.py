@@ -12,6 +12,15 @@ from cbrshell.errors import Array, CbrError, instance, near_miss, number, whole
 from cbrshell.levels import as_bytes, as_grey
 
 MAX_SIZE = 255
+KEEP_MASKS = (
+    "erode",
+    "dilate",
+    "opening",
+    "closing",
+    "line-opening",
+    "line-closing",
+    "median-blur",
+)  # a mask in, a mask out
 
 Function = TypeVar("Function", bound=Callable[..., Array])
 
@@ -88,7 +97,8 @@ def checked(name: str) -> Callable[..., Any]:
         arrays = [prepare(as_bytes(image)) for image in images]
         if arrays[0].shape != arrays[-1].shape:
             raise CbrError(f"{name} needs images of one size, not {arrays[0].shape} and {arrays[-1].shape}")
-        return entry.function(*arrays, *size)
+        result = entry.function(*arrays, *size)
+        return result > 0 if name in KEEP_MASKS and all(np.asarray(image).dtype == bool for image in images) else result
 
     example = " ".join([name, *["photo" if entry.colour else "image"] * entry.arity, *map(str, entry.sizes[1:2])])
     if entry.built_in:

@@ -132,19 +132,14 @@ class BackpropNet(Net):
         return vars(self) | {"_workspaces": {}}
 
     def _respond(self, rows: Array, aim: Array, directions: Array) -> Array:
-        outputs = np.empty((len(rows), self.outputs), np.float32)
-
-        def block(first: int) -> None:
-            count = min(len(rows) - first, _BLOCK)
+        count = len(rows)
+        if count > _BLOCK:
+            blocks = [slice(first, first + _BLOCK) for first in range(0, count, _BLOCK)]
+            return np.concatenate(spread(lambda block: self._respond(rows[block], aim, directions[block]), blocks))
+        outputs = np.empty((count, self.outputs), np.float32)
+        if count:
             work, starts = self._workspace(count)
-            kernels.respond(
-                self._state, self._layout, self._kinds, work, starts, rows, first, count, outputs, aim, directions
-            )
-
-        if len(rows) > _BLOCK:
-            spread(block, range(0, len(rows), _BLOCK))
-        elif len(rows):
-            block(0)
+            kernels.respond(self._state, self._layout, self._kinds, work, starts, rows, outputs, aim, directions)
         return outputs
 
     def judge(self, rows: Array) -> Array:

@@ -181,12 +181,12 @@ def _load(inputs: Array, rows: Array, work: Array, starts: Array) -> None:
 
 @kernel
 def respond(
-    state: Array, layout: Array, kinds: Array, work: Array, starts: Array, inputs: Array, first: int, count: int,
-    outputs: Array, aim: Array, directions: Array,
+    state: Array, layout: Array, kinds: Array, work: Array, starts: Array, inputs: Array, outputs: Array,
+    aim: Array, directions: Array,
 ) -> None:  # fmt: skip
-    """Fill `outputs` for `count` rows; and, unless `aim` is empty, `directions` with the way toward it."""
-    weights, rows, gap, last = state[0], np.arange(first, first + count), starts[-1], len(layout)
-    _load(inputs, rows, work, starts)
+    """Fill `outputs` and, unless `aim` is empty, `directions` with the way toward it."""
+    weights, count, gap, last = state[0], len(inputs), starts[-1], len(layout)
+    _load(inputs, np.arange(count), work, starts)
     _forward(weights, layout, kinds[0], kinds[1], work, starts, count)
     width = layout[-1, 2]
     for row in range(count):
@@ -194,7 +194,7 @@ def respond(
             at = starts[last] + row * width + j
             work[gap + at] = 0
             if j < outputs.shape[1]:
-                outputs[rows[row], j] = work[at]
+                outputs[row, j] = work[at]
                 if len(aim) and not np.isnan(aim[j]):
                     work[gap + at] = aim[j] - work[at]
     if not len(aim):
@@ -205,9 +205,9 @@ def respond(
         if layer:
             _times_slope(work[gap + at : gap + at + size], work[at : at + size], kinds[0])
     for row in range(count):
-        at, target = np.uintp(gap + starts[0] + row * _padded(inputs.shape[1])), np.uintp(rows[row])
+        at = np.uintp(gap + starts[0] + row * _padded(inputs.shape[1]))
         for j in range(np.uintp(inputs.shape[1])):
-            directions[target, j] = work[at + j]
+            directions[row, j] = work[at + j]
 
 
 @helper

@@ -1,5 +1,6 @@
 """What every trainable critic shares, and the job that trains one."""
 
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -65,14 +66,18 @@ class Net(Critic, Saved):
 
     def data(self) -> dict[str, Any]:
         learned = {name: getattr(self, name) for name in self.learned}
-        return super().data() | {"learned": learned, "age": self.age, "curve": self.curve.data()}
+        return super().data() | {"learned": learned, "age": self.age, "curve": self.curve.data(), "shape": self.shape}
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
         learned, age, curve = data.pop("learned"), data.pop("age"), data.pop("curve")
+        shape = data.get("shape") if "shape" in cls.fields else data.pop("shape")
         with streams.using(streams.Stream(0)):  # loading must not move the user's random stream
             net = cls(**data)
         net.age, net.curve = whole("a net's age", age, 0), Curve(*curve)
+        if shape is not None:
+            net.shape = tuple(whole("a pattern's size", size) for size in shape)
+            whole("the size of a pattern", math.prod(net.shape), net.inputs, net.inputs)
         net.relearn(learned)
         return net
 
@@ -165,6 +170,7 @@ class Training(Job):
             raise CbrError(f"the patterns are {inputs.shape[1]} wide, but the net takes {net.inputs} inputs")
         if targets.shape[1] != net.outputs:
             raise CbrError(f"the targets are {targets.shape[1]} wide, but the net has {net.outputs} output(s)")
+        net.shape = net.shape or self.patterns.shape  # so that creations are images where the patterns were
         return inputs, targets, batches
 
     def settings(self) -> dict[str, Any]:

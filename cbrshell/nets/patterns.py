@@ -25,6 +25,11 @@ def as_batch(what: str, inputs: Any, targets: Any, width: int | None = None) -> 
     return rows, wanted[:, None] if wanted.ndim == 1 and wanted.flags.writeable else as_rows("the targets", wanted)
 
 
+def _image_shape(inputs: Any, rows: Array) -> tuple[int, ...] | None:
+    """The shape of one pattern, if they were given as images."""
+    return np.shape(inputs)[1:] if inputs is not rows and np.ndim(inputs) > 2 else None
+
+
 class Patterns(Saved):
     """Stored patterns: inputs, one a row, and the critique that each should get (1 for good, by default).
 
@@ -33,11 +38,11 @@ class Patterns(Saved):
     """
 
     kind = "patterns"
-    fields = ("inputs", "targets")
 
     def __init__(self, inputs: Any = (), targets: Any = 1) -> None:
         self._inputs = self._targets = np.zeros((0, 0), np.float32)
         self.count = 0
+        self.shape: tuple[int, ...] | None = None
         self.teach(inputs, targets)
 
     @property
@@ -61,7 +66,7 @@ class Patterns(Saved):
             raise CbrError(
                 f"the targets are {wanted.shape[1]} wide, but those taught before are {self._targets.shape[1]}"
             )
-        end = self.count + len(rows)
+        end, self.shape = self.count + len(rows), self.shape or _image_shape(inputs, rows)
         if end > len(self._inputs):  # doubling keeps the cost of teaching in step with what is taught
             room = max(end, 2 * self.count)
             self._inputs, self._targets = (
@@ -69,6 +74,9 @@ class Patterns(Saved):
             )
         self._inputs[self.count : end], self._targets[self.count : end] = rows, wanted
         self.count = end
+
+    def data(self) -> dict[str, Any]:
+        return {"inputs": self.inputs.reshape(-1, *self.shape) if self.shape else self.inputs, "targets": self.targets}
 
     def become(self, other: Self) -> None:
         """Take the contents of `other`, as when a checkpoint is resumed."""
@@ -107,6 +115,7 @@ class GeneratedPatterns:
         self.generate = jobs.Redefinable("the pattern generator", generate)
         self.share = number("share", share, 0, 1)
         self.taught = Patterns()
+        self.shape: tuple[int, ...] | None = None
         self._rows = np.zeros((1, 0), np.intp)
 
     @property
@@ -122,6 +131,7 @@ class GeneratedPatterns:
         inputs, targets = as_batch(self.name, *made)
         if not len(inputs):
             raise CbrError(f"the generator {self.name} returned no patterns")
+        self.shape = _image_shape(made[0], inputs)
         return inputs, targets
 
     def teach(self, inputs: Any, targets: Any) -> None:

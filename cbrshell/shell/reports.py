@@ -29,6 +29,8 @@ def _library_folders() -> tuple[str, ...]:
 
 def is_users(filename: str) -> bool:
     """Whether code comes from the user, as the bundled experiments count as doing, or from a library."""
+    if filename.endswith(".pyx"):  # compiled libraries give relative paths
+        return False
     if os.path.basename(os.path.dirname(filename)) == "scripts" and filename.endswith(".hy"):
         return True
     return (

@@ -1,0 +1,31 @@
+"What the form of a job, such as (train ...), expands to. It is loaded when the first one is compiled."
+
+(defn clause? [form]
+  (and (isinstance form hy.models.Expression) form (in (get form 0) #('every 'until))))
+
+(defn declaration [clause]
+  "What the driver needs to know of a clause: when it falls due."
+  (when (< (len clause) 2)
+    (raise (SyntaxError "a clause is (every steps body...) or (until test)")))
+  (if (= (get clause 0) 'every)
+    `(hy.I.cbrshell.every ~(get clause 1))
+    '(hy.I.cbrshell.until)))
+
+(defn expand [name arguments]
+  "The clauses run in a `for` loop over the run, so that they can set the caller's variables."
+  (setv clauses (list (filter clause? arguments))
+        ours `(. hy I cbrshell ~name)
+        [run due error] (gfor _ (range 3) (hy.gensym))
+        branches [])
+  (when (not clauses)  ; the user's own function of this name wins, and a variable does no harm
+    (return `((if (callable ~name) ~name ~ours) ~@arguments)))
+  (for [[index [head #* body]] (enumerate clauses)]
+    (+= branches [`(= ~due ~index)
+                  (if (= head 'every) `(do ~@(cut body 1 None)) `(.stop ~run (do ~@body)))]))
+  `(do
+     (with [~run (.start ~ours ~@(gfor one arguments (if (clause? one) (declaration one) one)))]
+       (for [~due ~run]
+         (try
+           (let [job (. ~run job)] (cond ~@branches))
+           (except [~error Exception] (.failed ~run ~error)))))
+     (. ~run result)))
