@@ -1,6 +1,7 @@
 """Every feature that `breadth` times: its size, set-up, Python, Hy and command line, and its floor.
 
-The floor is the least that plain libraries would spend on the same bytes or arithmetic. `n` is the size.
+The floor is the least that plain libraries would spend on the same bytes or arithmetic. `n` is the size. A product is
+that of all patterns with 50x150 weights, in NumPy's float64.
 """
 
 from typing import NamedTuple
@@ -23,9 +24,9 @@ IMAGE += "save_image(goal, 'goal.png'); "
 FILTER = IMAGE + "f = load(FILTER); "
 LOOKUPS = "f = load(FILTER); f = f.changed(lookups=[(*one[:2], one.matrix.changed(weight=1 + k / n)) "
 LOOKUPS += "for k, one in enumerate((f.lookups * n)[:n])]); save(f, 'f.json'); cells = uniform(256, 256); "
-PRODUCTS = ("30 float64 products of the patterns with 50x150 weights", "[x @ w for _ in range(30)]")
-BLUR = ("a Gaussian blur of the image", "blur(image, 9)")
-MATRICES = ("an exp of each matrix", "[np.exp(cells) for _ in range(n)]")
+PRODUCTS = ("30 products", "[len(x @ w) for _ in range(30)]")
+BLUR = ("a blur", "blur(image, 9)")
+MATRICES = ("an exp of each matrix", "[len(np.exp(cells)) for _ in range(n)]")
 
 
 def training(net: str, options: str, in_hy: str) -> Feature:
@@ -71,7 +72,7 @@ FEATURES = {
         NET + "fresh = lambda k: (uniform(k, 50), uniform(k))",
         "train(net, fresh, every(100, id), steps=n)",
         "(train net fresh :steps n (every 100 (id job)))",
-        ("making the batches", "[fresh(32) for _ in range(n)]"),
+        ("making the batches", "[len(fresh(32)) for _ in range(n)]"),
     ),
     "teach": Feature(
         "lessons",

@@ -119,8 +119,8 @@ def _dispatch(words: list[str]) -> int:
 
 
 def main() -> int:
-    # Importing Numba makes a great many objects that never die. Searching them for garbage, then and at exit, would take
-    # a fifth of a short run.
+    # Importing Numba makes a great many objects that never die. Searching them for garbage, then and at exit,
+    # would take a fifth of a short run.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     try:

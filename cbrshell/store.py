@@ -11,7 +11,7 @@ import numpy as np
 
 from cbrshell.creation.refinement import Creations, flagged
 from cbrshell.errors import Array, CbrError, finite, whole
-from cbrshell.files import PathLike, as_path, reporting, write_text
+from cbrshell.files import PathLike, as_path, replacing, reporting, write_text
 from cbrshell.images import SUFFIXES, save_image
 from cbrshell.nets.patterns import GeneratedPatterns
 from cbrshell.saved import KINDS, Saved
@@ -117,18 +117,22 @@ def decode(data: Any, path: PathLike) -> Any:
         raise CbrError(f"cannot load {path}: it is damaged ({type(error).__name__}: {str(error)[:100]})") from None
 
 
+def _compact(data: Any) -> bytes:
+    return json.dumps(data, sort_keys=True, separators=(",", ":")).encode()
+
+
 def digest(data: Any) -> str:
     """A checksum of JSON data that does not depend on its layout."""
-    return hashlib.sha256(json.dumps(data, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+    return hashlib.sha256(_compact(data)).hexdigest()
 
 
 def write(value: Any, path: PathLike, kind: str) -> None:
-    data = encode(value)
-    document = {"format": "cbrshell", "version": FORMAT, "kind": kind, "sha256": digest(data), "value": data}
-    text = json.dumps(document, separators=(",", ":")) + "\n"
-    if len(text) > MAX_BYTES:
+    body = _compact(encode(value))
+    head = _compact({"format": "cbrshell", "version": FORMAT, "kind": kind, "sha256": hashlib.sha256(body).hexdigest()})
+    if len(head) + len(body) + 16 > MAX_BYTES:
         raise CbrError(f"cannot write {path}: it would exceed the limit of {MAX_BYTES:,} bytes")
-    write_text(path, text)
+    with replacing(path) as file:
+        file.writelines([head[:-1], b',"value":', body, b"}\n"])  # the body may be large, so it is encoded only once
 
 
 def check_header(document: Any, path: PathLike) -> None:

@@ -45,27 +45,29 @@ def section_of(name: str, value: object) -> str:
     return next(title for title, words in SECTIONS.items() if set(words) & set(place))
 
 
+INTRODUCTION = """# Language reference
+
+Made from the docstrings, which `(doc name)` prints too. In the examples, `image` and `goal` are a `(cheque)`, `photo`
+is a colour image, `f` is a filter, `pairs` holds patterns of two inputs, and `critic` is trained on them. `#v[1 2]` is
+a vector of floats. [Jobs](jobs.md) explains clauses and the options that all jobs share."""
+
+OPERATIONS = """
+Each takes 8-bit images, colour ones as grey; a size is odd. Erosion, dilation, openings, closings and the median also
+take a mask, true being light, and then give one.
+
+| Form | Gives |
+|---|---|"""
+
+
 def reference() -> str:
-    lines = [
-        "# Language reference\n",
-        "Made from the docstrings, which `(doc name)` prints too. In the examples, `image` and `goal` are a `(cheque)`,",
-        "`photo` is a colour image, `f` is a filter, `pairs` holds patterns of two inputs, and `critic` is trained on them.",
-        "`#v[1 2]` is a vector of floats. [Jobs](jobs.md) explains clauses and the options that all jobs share.",
-    ]
-    operations, *titles = SECTIONS
+    lines, (operations, *titles) = [INTRODUCTION], SECTIONS
     for title in [*titles, operations]:
-        lines.append(f"\n## {title}")
-        lines += [
-            "\nEach takes 8-bit images, colour ones as grey; a size is odd. Erosion, dilation, openings, closings\nand the median also take a mask, true being light, and then give one.\n\n| Form | Gives |\n|---|---|"
-        ] * (title == operations)
+        lines += [f"\n## {title}", *[OPERATIONS] * (title == operations)]
         for name, value in entries().items():
             if section_of(name, value) == title:
                 (text, example), usage = parts(value), helping.usage(name, value)
-                lines.append(
-                    f"| `{usage}` | {text} |"
-                    if title == operations
-                    else f"\n### {name}\n\n`{usage}`\n\n{text}\n\n```lisp\n{example}\n```"
-                )
+                entry = f"\n### {name}\n\n`{usage}`\n\n{text}\n\n```lisp\n{example}\n```"
+                lines.append(f"| `{usage}` | {text} |" if title == operations else entry)
     return "\n".join(lines) + "\n"
 
 

@@ -20,7 +20,7 @@
 (setv creating {"start" blank  "noise" 0.2  "tolerance" 0.05})
 (reinforce critic examples bumpy? :steps 40 :n 32 :creating creating)
 
-(setv made (create critic :n 9 :start blank :noise 0.2 :tolerance 0.01))
+(setv made (create critic :n 100 :start blank :noise 0.2 :tolerance 0.001))
 (print f"{(- (len examples) 601)} creations were judged, and the net grew {(len critic.net.hidden)} hidden units.")
-(print f"{(.sum (bumpy? made))} of 9 new creations hold a bump.")
-(show {"examples" (.reshape (at examples.inputs :9) 9 64 64)  "creations" made})
+(print f"{(.mean (bumpy? made)) :.0%} of 100 new creations hold a bump.")
+(show {"examples" (.reshape (at examples.inputs :9) 9 64 64)  "creations" (at made :9)})

@@ -64,7 +64,7 @@ def number(text, after):
 CLAIMS = {
     "tour": lambda text: number(text, "accepts") >= 90 and number(text, "never saw:") > 0.85,
     "boolean": lambda text: number(text, "before:") < 50 and number(text, "after:") >= 95,
-    "bumps": lambda text: number(text, "units.\n") >= 7,
+    "bumps": lambda text: number(text, "units.\n") >= 70,
     "critic-size": lambda text: number(text, "nine times in ten has") <= 300,
     "doodles": lambda text: number(text, "8000   reinforcement       4") > 0.7,
     "linear-filter": lambda text: number(text, "steps:") < 1,

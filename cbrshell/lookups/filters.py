@@ -101,8 +101,8 @@ class Filter(Saved):
 
     def operands(self, image: Array) -> list[tuple[Array, Array]]:
         """The results of both operations of each lookup."""
-        evaluate = Evaluator(np.ascontiguousarray(self.scaling.apply(image)))
-        return [(evaluate(first), evaluate(second)) for first, second, _ in self.lookups]
+        results = spread(Evaluator(np.ascontiguousarray(self.scaling.apply(image)), self._uses), self.trees)
+        return list(zip(results[::2], results[1::2], strict=True))
 
     @functools.cached_property
     def tables(self) -> list[Array]:

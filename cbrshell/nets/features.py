@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from cbrshell.errors import Array, CbrError, finite, instance, whole
-from cbrshell.heavy import cv2
 from cbrshell.nets.critic import MAX_WEIGHTS, Critic, as_critic, as_rows, as_span
 from cbrshell.nets.net import Net
+from cbrshell.nets.product import product
 
 
 class FeatureNet(Net):
@@ -63,11 +64,25 @@ class FeatureNet(Net):
     def _sharpened(self, correlations: Array) -> Array:
         return correlations if self.power == 1 else np.maximum(correlations, 0) ** self.power
 
+    def _blocks(self, count: int) -> list[slice]:
+        """Few enough patterns at a time that all of their windows fit in the cache."""
+        size = 1 + 500_000 // (self._masks[0].size * self._grid[1] * self._grid[2])
+        return [slice(first, first + size) for first in range(0, count, size)]
+
+    def _canvas(self, count: int) -> tuple[Array, Array]:
+        """Fields of zeros with a rim: views of their insides, and of the window at each place."""
+        (height, width), (tall, wide) = self._field, self._masks.shape[1:]
+        canvas = np.zeros((count, height + tall, width + wide), np.float32)
+        windows = sliding_window_view(canvas, (tall, wide), (1, 2), writeable=True)[:, :height, :width]
+        return canvas[:, tall // 2 :, wide // 2 :][:, :height, :width], windows[:, *self._places]
+
     def _correlations(self, rows: Array) -> Array:
-        found = np.empty((len(rows), *self._grid), np.float32)
-        for field, maps in zip(rows.reshape(-1, *self._field), found, strict=True):
-            for mask, one in zip(self._masks, maps, strict=True):
-                one[...] = cv2.filter2D(field, -1, mask, borderType=cv2.BORDER_CONSTANT)[self._places]
+        found, masks = np.empty((len(rows), *self._grid), np.float32), self._masks.reshape(len(self._masks), -1)
+        for block in self._blocks(len(rows)):
+            inside, windows = self._canvas(len(rows[block]))
+            inside[...] = rows[block].reshape(inside.shape)
+            sums = product(windows.reshape(-1, masks.shape[1]), masks.T)
+            found[block] = np.moveaxis(sums.reshape(*windows.shape[:3], -1), 3, 1)
         return found.reshape(len(rows), self.net.inputs)
 
     def judge(self, rows: Array) -> Array:
@@ -76,14 +91,11 @@ class FeatureNet(Net):
     def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
         correlations = self._correlations(rows)
         critiques, pulls = self.net.advise(self._sharpened(correlations), aim)
-        pulls = pulls * self.power * np.maximum(correlations, 0) ** (self.power - 1)
-        directions, spikes = np.zeros((len(rows), *self._field), np.float32), np.zeros(self._field, np.float32)
-        anchor = tuple((size - 1) // 2 for size in self._masks.shape[:0:-1])
-        for direction, maps in zip(directions, pulls.reshape(-1, *self._grid), strict=True):
-            for mask, one in zip(self._masks, maps, strict=True):
-                spikes[self._places] = one
-                direction += cv2.filter2D(spikes, -1, mask[::-1, ::-1], anchor=anchor, borderType=cv2.BORDER_CONSTANT)
-        return critiques, directions.reshape(rows.shape)
+        pulls = (pulls * self.power * np.maximum(correlations, 0) ** (self.power - 1)).reshape(-1, *self._grid)
+        inside, windows = self._canvas(len(rows))
+        for y, x in np.ndindex(self._masks.shape[1:]):  # windows overlap, so one offset at a time
+            windows[..., y, x] += np.einsum("nmij,m->nij", pulls, self._masks[:, y, x])
+        return critiques, np.ascontiguousarray(inside).reshape(rows.shape)
 
     @property
     def _learner(self) -> Net:
