@@ -1,5 +1,7 @@
 """How inner loops are compiled. The modules that import this are loaded on first use."""
 
+import importlib
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -29,6 +31,16 @@ def helper(function: Callable[..., Any]) -> Any:
     return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
+def _load_numba_without_scipy() -> None:
+    """Where SciPy is installed, Numba imports its linalg to choose how to compile np.correlate: 70 ms."""
+    if "scipy.linalg" not in sys.modules:
+        sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
+        try:
+            importlib.import_module("numba.np.arraymath")
+        finally:
+            del sys.modules["scipy.linalg"]
+
+
 class _Announcer(event.Listener):
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"].py_func.__module__.startswith("cbrshell."):
@@ -38,4 +50,5 @@ class _Announcer(event.Listener):
         pass
 
 
+_load_numba_without_scipy()
 event.register("numba:compile", _Announcer())

@@ -71,7 +71,7 @@ def seed(value: int | None = None) -> int | None:
 def _shape(sizes: tuple[Any, ...]) -> tuple[int, ...] | None:
     if len(sizes) == 1 and isinstance(sizes[0], tuple | list):
         sizes = tuple(sizes[0])
-    return tuple(whole("each size of the array", size, 0) for size in sizes) or None
+    return tuple([whole("each size of the array", size, 0) for size in sizes]) or None
 
 
 def uniform(*shape: int, low: float = 0.0, high: float = 1.0) -> Array:
@@ -80,7 +80,10 @@ def uniform(*shape: int, low: float = 0.0, high: float = 1.0) -> Array:
     Example:
         (uniform 2 3 :low -1)
     """
-    return np.asarray(current().uniform(low, high, _shape(shape)))[()]
+    values: Any = current().random(_shape(shape))
+    return (
+        values if type(low) is type(high) is float and (low, high) == (0, 1) else low + np.subtract(high, low) * values
+    )
 
 
 def normal(*shape: int, mean: float = 0.0, deviation: float = 1.0) -> Array:
@@ -89,4 +92,7 @@ def normal(*shape: int, mean: float = 0.0, deviation: float = 1.0) -> Array:
     Example:
         (normal 2 3 :deviation 0.1)
     """
-    return np.asarray(current().normal(mean, deviation, _shape(shape)))[()]
+    values: Any = current().standard_normal(_shape(shape))
+    return (
+        values if type(mean) is type(deviation) is float and (mean, deviation) == (0, 1) else mean + deviation * values
+    )

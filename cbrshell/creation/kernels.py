@@ -5,7 +5,7 @@ import numpy as np
 from cbrshell.compiled import kernel
 from cbrshell.errors import Array
 
-F = np.float32
+F, U = np.float32, np.uintp  # unsigned indices need no test for wrapping, and so vectorise
 PATIENCE = 60  # steps without progress that mark a local minimum; at the usual pace, enough to cross the span
 BEST, LAST, LANDMARK, IDLE, PACE = range(5)  # the columns of a creation's record
 
@@ -26,33 +26,34 @@ def refine(
         movable += free[j]
     for place in range(len(active)):
         index = active[place]
-        row, direction, record, kept = rows[index], directions[place], records[index], best[index]
+        i, p = U(index), U(place)
         error = 0.0
         for output in range(len(aim)):
             gap = abs(aim[output] - critiques[place, output])
             if not np.isnan(aim[output]) and not gap <= error:
                 error = np.inf if np.isnan(gap) else gap
-        if error <= record[BEST]:
-            record[BEST] = error
-            for j in range(len(row)):
-                kept[j] = row[j]
+        if error <= records[i, BEST]:
+            records[i, BEST] = error
+            for j in range(U(len(free))):
+                best[i, j] = rows[i, j]
         if error <= tolerance:
             continue
-        record[PACE] = record[PACE] * 0.6 if error > record[LAST] else min(record[PACE] * 1.1, most)
-        record[LAST], record[IDLE] = error, record[IDLE] + 1
-        if error < record[LANDMARK] * 0.999:
-            record[LANDMARK], record[IDLE] = error, 0
+        records[i, PACE] = records[i, PACE] * 0.6 if error > records[i, LAST] else min(records[i, PACE] * 1.1, most)
+        records[i, LAST], records[i, IDLE] = error, records[i, IDLE] + 1
+        if error < records[i, LANDMARK] * 0.999:
+            records[i, LANDMARK], records[i, IDLE] = error, 0
         size = F(0)
-        for j in range(len(row)):
-            is_pinned = ((row[j] <= floor) & (direction[j] < 0)) | ((row[j] >= ceiling) & (direction[j] > 0))
-            direction[j] = F(0) if is_pinned else direction[j] * free[j]
-            size += direction[j] * direction[j]
-        is_stuck = record[IDLE] > PATIENCE or not 0 < size < np.inf
+        for j in range(U(len(free))):
+            value, way = rows[i, j], directions[p, j] * free[j]
+            way = F(0) if ((value <= floor) & (way < 0)) | ((value >= ceiling) & (way > 0)) else way  # pinned
+            directions[p, j] = way
+            size += way * way
+        is_stuck = records[i, IDLE] > PATIENCE or not 0 < size < np.inf
         if not is_stuck:
-            scale = F(min(record[PACE] * (high - low) * np.sqrt(movable / size), longest))
-            for j in range(len(row)):
-                moved = min(max(row[j] + scale * direction[j], floor), ceiling)
-                row[j] = moved if free[j] else row[j]
+            scale = F(min(records[i, PACE] * (high - low) * np.sqrt(movable / size), longest))
+            for j in range(U(len(free))):
+                moved = min(max(rows[i, j] + scale * directions[p, j], floor), ceiling)
+                rows[i, j] = moved if free[j] else rows[i, j]
         active[count] = ~index if is_stuck else index
         count += 1
     return count

@@ -134,7 +134,8 @@ class BackpropNet(Net):
     def _respond(self, rows: Array, aim: Array, directions: Array) -> Array:
         count = len(rows)
         if count > _BLOCK:
-            blocks = [slice(first, first + _BLOCK) for first in range(0, count, _BLOCK)]
+            size = -(-count // (2 * -(-count // (2 * _BLOCK))))  # an even number of equal blocks, for two cores
+            blocks = [slice(first, first + size) for first in range(0, count, size)]
             return np.concatenate(spread(lambda block: self._respond(rows[block], aim, directions[block]), blocks))
         outputs = np.empty((count, self.outputs), np.float32)
         if count:
