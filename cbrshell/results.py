@@ -9,7 +9,6 @@ from cbrshell import store
 from cbrshell.checkpoints import fingerprint
 from cbrshell.errors import CbrError, CbrWarning
 from cbrshell.files import PathLike, as_path, check_writable, reporting, write_text
-from cbrshell.version import VERSION
 
 
 class ResultsFile:
@@ -21,8 +20,7 @@ class ResultsFile:
         check_writable(path)
         self.path, self.rows = path, {}
         if not as_path(path).exists() or not as_path(path).stat().st_size:
-            first = {"format": "cbrshell", "version": store.FORMAT, "kind": "results", "product": VERSION}
-            write_text(path, json.dumps(first | header) + "\n")
+            write_text(path, json.dumps(store.header("results") | header) + "\n")
         with reporting("read", path):
             lines = as_path(path).read_bytes().splitlines()
         self.header = self._checked_header(lines[0], header)

@@ -15,6 +15,7 @@ from cbrshell.files import PathLike, as_path, replacing, reporting, write_text
 from cbrshell.images import SUFFIXES, save_image
 from cbrshell.nets.patterns import GeneratedPatterns
 from cbrshell.saved import KINDS, Saved
+from cbrshell.version import VERSION
 
 FORMAT = 1
 MAX_BYTES = 1 << 30  # of a file, and of its arrays when unpacked
@@ -126,9 +127,13 @@ def digest(data: Any) -> str:
     return hashlib.sha256(_compact(data)).hexdigest()
 
 
+def header(kind: str) -> dict[str, Any]:
+    return {"format": "cbrshell", "version": FORMAT, "kind": kind, "product": VERSION}
+
+
 def write(value: Any, path: PathLike, kind: str) -> None:
     body = _compact(encode(value))
-    head = _compact({"format": "cbrshell", "version": FORMAT, "kind": kind, "sha256": hashlib.sha256(body).hexdigest()})
+    head = _compact(header(kind) | {"sha256": hashlib.sha256(body).hexdigest()})
     if len(head) + len(body) + 16 > MAX_BYTES:
         raise CbrError(f"cannot write {path}: it would exceed the limit of {MAX_BYTES:,} bytes")
     with replacing(path) as file:

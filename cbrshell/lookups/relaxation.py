@@ -61,13 +61,16 @@ class Relaxation(Job):
         return energy / len(pairs) + (votes >= 0), float((votes < 0).mean())
 
     def _proposal(self) -> Array:
-        """A change to the whole image: its brightness, its detail at some scale, or fresh noise of some scale."""
+        """A change to the whole image: its brightness, its detail at some scale, or fresh noise of some scale.
+
+        A few changes are large, to leave a basin from which every small one leads uphill.
+        """
         rng, values = self.rng, self.image.astype(np.float32)
-        scale, move = 2 ** rng.uniform(-1, 3), rng.integers(3)
+        scale, move, boldness = 2 ** rng.uniform(-1, 3), rng.integers(3), 1 if rng.random() < 0.7 else 3.3
         if move == 0:
-            return np.zeros_like(values) + rng.normal(0, 6, values.shape[2:]).astype(np.float32)
+            return np.zeros_like(values) + rng.normal(0, 6 * boldness**2, values.shape[2:]).astype(np.float32)
         if move == 1:
-            return (cv2.GaussianBlur(values, (0, 0), scale) - values) * rng.uniform(-0.15, 0.3)
+            return (cv2.GaussianBlur(values, (0, 0), scale) - values) * (rng.uniform(-0.15, 0.3) * boldness)
         noise = cv2.GaussianBlur(rng.standard_normal(values.shape, np.float32), (0, 0), scale)
         return noise * (rng.uniform(1, 6) / max(noise.std(), 0.01))
 
