@@ -195,3 +195,15 @@ def test_unit_rbf_equals_the_rule_taken_step_by_step():
     assert net.surface()[70, 200] == pytest.approx(o(np.array([70.5, 200.5]) / 256, terms), abs=1e-4)
     made = c.create(c.unit_rbf(inside), n=100, restarts=50)
     assert inside(np.asarray(made)).mean() > 0.95
+
+
+def test_a_lesson_is_one_vector_or_many_and_a_misfit_is_not_kept():
+    data = c.generated_patterns(lambda n: (c.uniform(n, 4), 1))
+    net = c.train(c.backprop_net([4, 1]), data, steps=1)
+    for inputs, targets in ((c.uniform(2, 2), [0, 1]), (c.uniform(2, 4), c.uniform(2, 3))):
+        with pytest.raises(c.CbrError):
+            c.teach(data, inputs, targets)
+    c.teach(data, c.uniform(4), 0)
+    assert data.taught.inputs.shape == c.patterns(c.uniform(4), 1).inputs.shape == (1, 4)
+    with pytest.raises(c.CbrError, match="2 wide"):
+        net(c.uniform(2, 2))

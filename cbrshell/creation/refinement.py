@@ -113,7 +113,9 @@ class Refinement(Job):
         self.pace, self.restarts = number("pace", pace, 1e-6, 1), whole("restarts", restarts, 0)
         if start is None and free is not None:
             raise CbrError("with :free, give :start too: it holds the values of the inputs that stay fixed")
-        self.start = None if start is None else finite("start", as_rows("the patterns in start", start, width))
+        self.start = (
+            None if start is None else finite("start", as_rows("the patterns in start", start, width, critic.shape))
+        )
         self.free = np.ones(width, bool) if free is None else finite("free", np.ravel(free), (width,), bool)
         self.noise = float(start is None or free is not None) if noise is None else number("noise", noise, 0, 1)
         given = 1 if self.start is None else len(self.start)

@@ -18,13 +18,15 @@ def as_span(span: Any) -> tuple[float, float]:
     return low, high
 
 
-def as_rows(what: str, value: Any, width: int | None = None) -> Array:
-    """Patterns as float32 rows. Each may be an image, which is flattened; a single pattern becomes one row."""
+def as_rows(what: str, value: Any, width: int | None = None, shape: tuple[int, ...] | None = None) -> Array:
+    """Patterns as float32 rows. Images are flattened; a single pattern, a vector or one of `shape`, becomes one row."""
     rows = numeric(what, value)
-    if rows.ndim != 2 or width not in (None, rows.shape[1]):
+    if rows.shape == shape:
+        rows = rows.reshape(1, -1)
+    elif rows.ndim != 2 or width not in (None, rows.shape[1]):
         if rows.ndim > 2 or (rows.ndim == 1 and width in (None, 1)):
             rows = rows.reshape(len(rows), int(np.prod(rows.shape[1:])))
-        elif rows.size == width or rows.ndim < 2:
+        elif rows.ndim < 2:
             rows = rows.reshape(1, -1)
         if width not in (None, rows.shape[1]):
             raise CbrError(f"{what} are {rows.shape[1]} wide, but must be {width} wide")
@@ -50,7 +52,7 @@ class Critic:
         raise CbrError(f"{type(self).__name__} must define an advise method")
 
     def __call__(self, patterns: Any) -> Array:
-        rows = as_rows("the patterns", patterns, self.inputs)
+        rows = as_rows("the patterns", patterns, self.inputs, self.shape)
         critiques = self.judge(finite("the patterns", rows))
         critiques = critiques[:, 0] if self.outputs == 1 else critiques
         is_single = np.ndim(patterns) < 2 and len(rows) == 1 and self.inputs > 1 or np.shape(patterns) == self.shape

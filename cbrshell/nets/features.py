@@ -59,7 +59,7 @@ class FeatureNet(Net):
 
     def features(self, patterns: Array) -> Array:
         """The rows that the net behind sees."""
-        return self._sharpened(self._correlations(as_rows("the patterns", patterns, self.inputs)))
+        return self._sharpened(self._correlations(as_rows("the patterns", patterns, self.inputs, self.shape)))
 
     def _sharpened(self, correlations: Array) -> Array:
         return correlations if self.power == 1 else np.maximum(correlations, 0) ** self.power

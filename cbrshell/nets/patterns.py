@@ -13,9 +13,11 @@ from cbrshell.saved import Saved
 Batch = tuple[Array, Array]
 
 
-def as_batch(what: str, inputs: Any, targets: Any, width: int | None = None) -> Batch:
+def as_batch(
+    what: str, inputs: Any, targets: Any, width: int | None = None, shape: tuple[int, ...] | None = None
+) -> Batch:
     """Inputs and targets as float32 rows, equal in number. One target stands for all."""
-    rows, wanted = as_rows(f"the inputs of {what}", inputs, width), numeric(f"the targets of {what}", targets)
+    rows, wanted = as_rows(f"the inputs of {what}", inputs, width, shape), numeric(f"the targets of {what}", targets)
     if wanted.ndim == 0:
         wanted = np.full(len(rows), wanted)
     elif len(rows) == 1:
@@ -60,7 +62,9 @@ class Patterns(Saved):
     def teach(self, inputs: Any, targets: Any) -> None:
         if not np.size(numeric("the inputs of the patterns", inputs)):
             return
-        rows, wanted = as_batch("the pattern set", inputs, targets, self._inputs.shape[1] if self.count else None)
+        is_one_vector = np.ndim(inputs) == 1 and np.size(numeric("the targets", targets)) == 1
+        width = self._inputs.shape[1] if self.count else len(inputs) if is_one_vector else None
+        rows, wanted = as_batch("the pattern set", inputs, targets, width, self.shape)
         finite("the inputs of the patterns", rows), finite("the targets of the patterns", wanted)
         if self.count and wanted.shape[1] != self._targets.shape[1]:
             raise CbrError(
@@ -116,6 +120,7 @@ class GeneratedPatterns:
         self.share = number("share", share, 0, 1)
         self.taught = Patterns()
         self.shape: tuple[int, ...] | None = None
+        self._last: Batch | None = None
         self._rows = np.zeros((1, 0), np.intp)
 
     @property
@@ -131,10 +136,13 @@ class GeneratedPatterns:
         inputs, targets = as_batch(self.name, *made)
         if not len(inputs):
             raise CbrError(f"the generator {self.name} returned no patterns")
-        self.shape = _image_shape(made[0], inputs)
+        self.shape, self._last = _image_shape(made[0], inputs), (inputs, targets)
         return inputs, targets
 
     def teach(self, inputs: Any, targets: Any) -> None:
+        if self._last and np.size(inputs):  # a lesson that does not fit is refused now, before it can stop the training
+            inputs, targets = as_batch("the lesson", inputs, targets, self._last[0].shape[1], self.shape)
+            self._joined(self._last, (inputs, targets))
         self.taught.teach(inputs, targets)
 
     def batches(self, steps: int, size: int, rng: "np.random.Generator") -> tuple[Array, Array, Array]:
@@ -157,7 +165,7 @@ class GeneratedPatterns:
     def _joined(self, fresh: Batch, old: Batch) -> Batch:
         if fresh[0].shape[1] != old[0].shape[1] or fresh[1].shape[1] != old[1].shape[1]:
             widths = [f"{inputs.shape[1]} inputs and {targets.shape[1]} targets" for inputs, targets in (fresh, old)]
-            raise CbrError(f"{self.name} makes patterns of {widths[0]}, but was taught patterns of {widths[1]}")
+            raise CbrError(f"{self.name} makes patterns of {widths[0]}, but those taught have {widths[1]}")
         return np.concatenate((fresh[0], old[0])), np.concatenate((fresh[1], old[1]))
 
     def __repr__(self) -> str:
