@@ -212,3 +212,9 @@ def test_limits_on_trees():
 def test_morphology_on_a_mask_gives_a_mask():
     grown = c.dilate(np.pad([[True]], 3), 3)
     assert grown.dtype == bool and grown.sum() == 9
+
+
+def test_a_long_single_row_is_tiled_along_its_length():
+    row = noise(1, 3000)
+    one = c.make_filter(lambda image: c.lookup(image, image, X + 0 * Y > 99))
+    np.testing.assert_array_equal(one(row), row > 99)

@@ -169,7 +169,8 @@ def vote_level(threshold: float) -> int:
 def _tiles(height: int, width: int, halo: int) -> list[tuple[slice, slice]]:
     side = max(TILE, 4 * halo)
     down, across = -(-height // side), -(-width // side)
-    down += down * across % 2 if down * across > 1 else 0  # an even number, for two cores to share
+    if down * across > 1 and down * across % 2:  # one more along the longer side, for two cores to share evenly
+        down, across = (down + 1, across) if height > width else (down, across + 1)
     rows, columns = (np.linspace(0, size, count + 1).astype(int) for size, count in ((height, down), (width, across)))
     return [(slice(*rows[i : i + 2]), slice(*columns[j : j + 2])) for i in range(down) for j in range(across)]
 
