@@ -39,6 +39,11 @@ def as_image(image: Any) -> Array:
     return array.astype(np.float32, copy=False)
 
 
+def as_list(value: Any) -> list[Any]:
+    """One array, or a list of them, as a list."""
+    return list(value) if isinstance(value, list | tuple) and value and np.ndim(value[0]) >= 2 else [value]
+
+
 def depth_of(image: Array) -> str:
     return "8-bit" if image.dtype == np.uint8 else "16-bit" if image.dtype == np.uint16 else "float"
 

@@ -11,11 +11,11 @@ import numpy as np
 from cbrshell import streams
 from cbrshell.errors import Array, CbrError, CbrWarning, choice, number, whole
 from cbrshell.jobs import Job, Redefinable, mending
-from cbrshell.levels import Scaling
+from cbrshell.levels import Scaling, as_list
 from cbrshell.lookups import table, trees
 from cbrshell.lookups.approximation import METHODS, rules_for
 from cbrshell.lookups.committee import Committee
-from cbrshell.lookups.examples import Examples, as_list
+from cbrshell.lookups.examples import Examples
 from cbrshell.lookups.filters import Filter, as_filter
 from cbrshell.lookups.finishing import Finisher
 from cbrshell.lookups.fitness import Score, default_fitness

@@ -22,11 +22,6 @@ class Cell(NamedTuple):
     painted: int
 
 
-def as_list(value: Any) -> list[Any]:
-    """One array, or a list of them, as a list."""
-    return list(value) if isinstance(value, list | tuple) and value and np.ndim(value[0]) >= 2 else [value]
-
-
 class Examples:
     """Images in 8 bits, and their labels. They are in colour only if all of them are."""
 

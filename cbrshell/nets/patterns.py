@@ -142,7 +142,7 @@ class GeneratedPatterns:
     def teach(self, inputs: Any, targets: Any) -> None:
         if self._last and np.size(inputs):  # a lesson that does not fit is refused now, before it can stop the training
             inputs, targets = as_batch("the lesson", inputs, targets, self._last[0].shape[1], self.shape)
-            self._joined(self._last, (inputs, targets))
+            self._check_fit(self._last, (inputs, targets))
         self.taught.teach(inputs, targets)
 
     def batches(self, steps: int, size: int, rng: "np.random.Generator") -> tuple[Array, Array, Array]:
@@ -163,10 +163,13 @@ class GeneratedPatterns:
         return self._joined(self(size), (self.taught.inputs, self.taught.targets)) if self.taught.count else self(size)
 
     def _joined(self, fresh: Batch, old: Batch) -> Batch:
+        self._check_fit(fresh, old)
+        return np.concatenate((fresh[0], old[0])), np.concatenate((fresh[1], old[1]))
+
+    def _check_fit(self, fresh: Batch, old: Batch) -> None:
         if fresh[0].shape[1] != old[0].shape[1] or fresh[1].shape[1] != old[1].shape[1]:
             widths = [f"{inputs.shape[1]} inputs and {targets.shape[1]} targets" for inputs, targets in (fresh, old)]
             raise CbrError(f"{self.name} makes patterns of {widths[0]}, but those taught have {widths[1]}")
-        return np.concatenate((fresh[0], old[0])), np.concatenate((fresh[1], old[1]))
 
     def __repr__(self) -> str:
         return f"(generated-patterns {self.name} :taught {len(self.taught)})"

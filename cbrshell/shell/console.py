@@ -97,12 +97,8 @@ class Console(jobs.Host):
 
     def _save_and_exit(self) -> None:
         self.leave()
-        run, jobs.stack.runs, runs = (
-            jobs.stack.runs[0],
-            [],
-            jobs.stack.runs,
-        )  # with no job running, a signal acts at once
-        job = run.job
+        runs, job = jobs.stack.runs, jobs.stack.runs[0].job
+        jobs.stack.runs = []  # with no job running, a second signal acts at once
         stopped = f"{job.name} was interrupted after {job.steps:,} {job.unit}"
         try:
             job.close()

@@ -9,7 +9,7 @@ from cbrshell.creation.textures.patches import PATCH, Units, wrapped
 from cbrshell.errors import Array, CbrError, finite
 from cbrshell.heavy import cv2
 from cbrshell.jobs import Redefinable, mending
-from cbrshell.levels import Scaling, as_image
+from cbrshell.levels import Scaling, as_image, as_list
 from cbrshell.nets.critic import Critic
 from cbrshell.saved import Saved
 
@@ -34,8 +34,7 @@ class TextureCritic(Saved):
     fields = ("examples", "known")
 
     def __init__(self, examples: Array | Sequence[Array], known: Array | None = None) -> None:
-        is_several = isinstance(examples, list | tuple) and len(examples) and np.ndim(examples[0]) >= 2
-        images = [as_image(image) for image in (examples if is_several else [examples])]
+        images = [as_image(image) for image in as_list(examples)]
         self.examples = [Scaling.suiting([image]).apply(image) for image in images]
         self.channels = max(np.atleast_3d(image).shape[2] for image in self.examples)
         self.known = None if known is None else finite("known", known, self.examples[0].shape[:2], bool)
