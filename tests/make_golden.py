@@ -3,6 +3,8 @@
 python -m tests.make_golden
 """
 
+import contextlib
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,9 @@ import cbrshell as c
 from cbrshell import store
 from cbrshell.tables import Table
 
-GOLDEN = Path(__file__).with_name("golden")
+from . import unfinished
+
+GOLDEN = Path(__file__).resolve().with_name("golden")
 IMAGE = c.sample("gravel")[:24, :24]
 
 
@@ -51,10 +55,24 @@ def behaviour(kind, value):
     return does[kind]() if kind in does else np.frombuffer(repr(value).encode(), np.uint8)
 
 
-if __name__ == "__main__":
-    folder = GOLDEN / str(store.FORMAT)
-    folder.mkdir(parents=True)
+def write_things(folder):
     things = one_of_each()
     for kind, value in things.items():
         c.save(value, folder / f"{kind}.json")
     np.savez_compressed(folder / "behaviour.npz", **{kind: behaviour(kind, value) for kind, value in things.items()})
+
+
+def write_unfinished_jobs(folder):
+    for name in unfinished.JOBS:
+        unfinished.break_off(name, folder / f"{name}.checkpoint")
+    outcomes = {name: unfinished.outcome(unfinished.run(name)).astype(np.float32) for name in unfinished.JOBS}
+    np.savez_compressed(folder / "outcomes.npz", **outcomes)
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        unfinished.sweep([3], folder / "results.jsonl")
+
+
+if __name__ == "__main__":
+    folder = GOLDEN / str(store.FORMAT)
+    folder.mkdir(parents=True)
+    write_things(folder)
+    write_unfinished_jobs(folder)

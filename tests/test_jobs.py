@@ -1,3 +1,4 @@
+import shutil
 import signal
 from pathlib import Path
 
@@ -5,20 +6,13 @@ import numpy as np
 import pytest
 
 import cbrshell as c
-from cbrshell import checkpoints
 from cbrshell.checkpoints import fingerprint
 from cbrshell.threads import spread
 
+from . import unfinished
 from .helpers import cli, start, wait_for
-
-
-def halves(n):
-    x = c.uniform(n, 4)
-    return x, x[:, 0] > x[:, 1]
-
-
-def net():
-    return c.backprop_net([4, 12, 1], seed=0)
+from .make_golden import GOLDEN
+from .unfinished import halves, net
 
 
 class Counter(c.Job):
@@ -57,51 +51,22 @@ def test_provenance_repeats_a_run_that_the_clock_stopped():
     assert record["version"] == c.__version__
 
 
-class Crash(Exception):
-    pass
+@pytest.mark.parametrize("name", unfinished.JOBS)
+def test_a_resumed_job_equals_an_unbroken_one(name):
+    unfinished.break_off(name, "state")
+    assert fingerprint(unfinished.resume(name, "state")) == fingerprint(unfinished.run(name))
 
 
-def crash(job):
-    raise Crash
-
-
-def judge(x):
-    return x[:, 0] > x[:, 1]
-
-
-JOBS = {
-    "train": (lambda *more, **options: c.train(net(), halves, *more, steps=60, **options), 31),
-    "reinforce": (
-        lambda *more, **options: c.reinforce(net(), halves, judge, *more, period=10, steps=60, **options),
-        31,
-    ),
-    "cascade": (
-        lambda *more, **o: c.train(
-            c.cascade_net(4, seed=0), lambda n: (c.uniform(n, 4), c.uniform(n) > 0.5), *more, steps=5, **o
-        ),
-        3,
-    ),
-    "create": (lambda *more, **options: c.create(c.custom_critic(lambda x: x.mean(1), 9), *more, n=5, **options), 9),
-    "texture": (lambda *more, **options: c.texture(c.sample("grass")[:100], (90, 70), *more, **options), 46),
-    "learn": (
-        lambda *more, **options: c.learn(*c.cheque(seed=1), *more, lookups=2, population=8, generations=26, **options),
-        20,
-    ),
-}
-
-
-@pytest.mark.parametrize("name", JOBS)
-def test_a_resumed_job_equals_an_unbroken_one(name, monkeypatch):
-    run, when = JOBS[name]
-    monkeypatch.setattr(
-        checkpoints.Checkpoint, "due", property(lambda self: 0, lambda self, value: None), raising=False
-    )
-    with pytest.raises(Crash):
-        run(c.every(when - 1, lambda job: None), c.every(when, crash), seed=1, checkpoint="state")
-    seen = []
-    resumed = run(c.every(1, lambda job: seen.append(job.steps)), seed=1, checkpoint="state")
-    assert seen[0] == when
-    assert fingerprint(resumed) == fingerprint(run(seed=1))
+@pytest.mark.parametrize(
+    "path", sorted(GOLDEN.glob("*/*.checkpoint")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
+def test_a_released_checkpoint_goes_on_to_the_end_that_it_had(path):
+    found = unfinished.outcome(unfinished.resume(path.stem, shutil.copy(path, "state")))
+    with np.load(path.with_name("outcomes.npz")) as recorded:
+        # Searches amplify the last bits, in which processors differ.
+        assert abs(found - recorded[path.stem]).mean() < (
+            0.02 if path.stem in ("learn", "texture", "fill-hole") else 1e-4
+        )
 
 
 def test_another_runs_checkpoint_is_refused_by_name():

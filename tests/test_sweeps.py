@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -15,7 +16,9 @@ import pytest
 import cbrshell as c
 from cbrshell.errors import CbrWarning
 
+from . import unfinished
 from .helpers import hy, start, wait_for
+from .make_golden import GOLDEN
 
 
 def results(rows):
@@ -64,6 +67,14 @@ def test_a_rerun_does_only_what_is_missing():
     assert Path("calls").read_text() == "1 2 3 4 3 " and [len(result[1]) for result in results(rows)] == [4, 3, 2, 1]
     with pytest.raises(c.CbrError, match="another sweep"):
         c.sweep(lambda x: x, {"x": [1]}, results="rows.jsonl")
+
+
+@pytest.mark.parametrize("path", sorted(GOLDEN.glob("*/results.jsonl")), ids=lambda path: path.parent.name)
+@pytest.mark.filterwarnings("ignore:trial has been edited")  # its bytecode differs from one Python to the next
+def test_a_released_results_file_is_gone_on_with(path):
+    rows = unfinished.sweep([3, 5], shutil.copy(path, "rows.jsonl"))
+    assert sorted(ran.name for ran in Path().glob("ran-*")) == ["ran-5-0", "ran-5-1"]
+    assert rows == unfinished.sweep([3, 5], None)
 
 
 def test_ctrl_c_keeps_what_is_finished():
