@@ -29,6 +29,19 @@ def test_learn_apply_and_explain(files, unseen):
     assert "name an image" in cli("explain", "g.json", "-o", "figure.pdf").stdout
 
 
+def test_apply_follows_its_threshold_and_writes_scores(files, committee, unseen):
+    c.save(committee, "g.json")
+    scores = committee.scores(unseen[0])
+    for threshold in (0.1, 0.9):
+        cli("apply", "g.json", "nëw.png", "-o", "out", "--threshold", threshold)
+        marked = c.load_image("out/nëw.png") == 0
+        assert marked[scores > threshold + 0.01].all() and not marked[scores < threshold - 0.01].any()
+        assert (marked != committee(unseen[0])).sum() > 100
+    cli("apply", "g.json", "nëw.png", "-o", "soft", "--scores")
+    np.testing.assert_allclose(1 - c.load_image("soft/nëw.png") / 255, scores, atol=0.51 / 255)
+    assert scores.min() < 0.1 and scores.max() > 0.9
+
+
 def test_apply_overwrites_nothing_and_carries_on_past_bad_files(files, single, unseen):
     for folder in ("a", "b", "out"):
         Path(folder).mkdir()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cbrshell as c
-from cbrshell.pictures.panels import panels
+from cbrshell.pictures.panels import Panel, panels
 from cbrshell.pictures.terminal import as_text
 from cbrshell.tables import Table
 
@@ -28,6 +28,39 @@ def test_everything_draws_in_files_and_in_text(single):
     c.show(*values, to="all.pdf")
     assert Path("all.pdf").read_bytes().startswith(b"%PDF")
     assert all("▀" in as_text(panels(value)) for value in values)
+
+
+def bowl(sign):
+    return sign * np.linspace(-1, 1, 30) ** 2
+
+
+# Each gives values that differ only in their data: titles, ranges and so axes are the same for either sign.
+MIRRORED = {
+    "curve": lambda sign: np.linspace(-1, 1, 30) ** 3 * sign,
+    "dots": lambda sign: np.linspace(-1, 1, 30)[:, None] * (1, sign),
+    "image": lambda sign: np.tri(20)[::sign],
+    "graphs": lambda sign: c.sheet([bowl(sign), -bowl(sign)]),
+    "images": lambda sign: c.sheet([np.tri(20)[::sign]] * 2),
+    "doodles": lambda sign: c.doodle(bowl(sign)),
+    "surface": lambda sign: Panel(surface=np.tri(20)[::sign]),
+    "table": lambda sign: Table([{"a": a, "result": sign * (a - 1)} for a in range(3)], ["a"]),
+}
+
+
+@pytest.mark.parametrize("kind", MIRRORED)
+def test_a_picture_shows_its_data(kind):
+    pictures = []
+    for sign in (1, -1):
+        c.show(MIRRORED[kind](sign), to="x.png")
+        pictures.append(c.load_image("x.png", grey=True).astype(int))
+    assert (abs(pictures[0] - pictures[1]) > 40).sum() > 500
+    assert as_text(panels(MIRRORED[kind](1))) != as_text(panels(MIRRORED[kind](-1)))
+
+
+def test_a_rising_curve_is_drawn_rising():
+    c.show(np.arange(10.0), to="x.png")
+    down, across = np.nonzero(np.ptp(c.load_image("x.png"), axis=2) > 60)  # all else is grey
+    assert np.corrcoef(across, down)[0, 1] < -0.99
 
 
 def test_with_no_terminal_each_picture_gets_a_new_file(capsys):

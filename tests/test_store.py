@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import random
@@ -17,7 +18,14 @@ from .make_golden import GOLDEN, behaviour, one_of_each
 FILES = sorted(GOLDEN.glob("*/*.json"))
 
 
-@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def name_of(path):
+    return f"{path.parent.name}/{path.stem}"
+
+
+every_file = pytest.mark.parametrize("path", FILES, ids=name_of)
+
+
+@every_file
 def test_golden_files_still_do_what_they_did(path):
     with np.load(path.with_name("behaviour.npz")) as recorded:
         np.testing.assert_allclose(behaviour(path.stem, c.load(path)), recorded[path.stem], atol=1e-4)
@@ -57,23 +65,58 @@ def places(data):
         yield from places(item)
 
 
-@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
-def test_damage_behind_a_mended_checksum_is_refused_or_harmless(path):
-    rng, refused = random.Random(0), 0
+def with_mended_checksum(document):
+    Path("x.json").write_text(json.dumps(document | {"sha256": store.digest(document["value"])}))
+    return "x.json"
+
+
+@every_file
+def test_any_edit_is_refused(path):
+    document = json.loads(path.read_text())
+    for holder, key in random.Random(0).choices(list(places(document["value"])), k=20):
+        kept, holder[key] = holder[key], "edited"
+        Path("x.json").write_text(json.dumps(document))
+        holder[key] = kept
+        with pytest.raises(c.CbrError, match="checksum"):
+            c.load("x.json")
+
+
+@every_file
+def test_every_array_that_does_not_fill_its_shape_is_refused(path):
+    document = json.loads(path.read_text())
+    for array in (holder for holder, key in places(document["value"]) if key == "zlib" and all(holder["shape"])):
+        for key, wrong in {"shape": [*array["shape"], 2], "zlib": array["zlib"][:8], "array": "object"}.items():
+            kept, array[key] = array[key], wrong
+            with pytest.raises(c.CbrError, match="cannot load x.json"):
+                c.load(with_mended_checksum(document))
+            array[key] = kept
+
+
+@pytest.mark.parametrize("path", [path for path in FILES if path.stem not in ("data", "table")], ids=name_of)
+def test_every_field_of_the_wrong_type_is_refused(path):
+    document = json.loads(path.read_text())
+    for fields in (holder[key] for holder, key in list(places(document)) if key == "fields"):
+        for name, kept in list(fields.items()):
+            fields[name] = "nonsense"
+            with pytest.raises(c.CbrError, match="cannot load x.json"):
+                c.load(with_mended_checksum(document))
+            fields[name] = kept
+
+
+@every_file
+def test_other_damage_behind_a_mended_checksum_neither_crashes_nor_runs(path):
+    rng = random.Random(0)
     junk = [None, -1, 0, 7, 10**12, 1e300, "", '(open "evaluated" "w")', [], [[]], {}, {"kind": "filter"}, True]
     for _ in range(80):
         document = json.loads(path.read_text())
         holder, key = rng.choice(list(places(document["value"])))
         holder[key] = rng.choice(junk)
-        Path("x.json").write_text(json.dumps(document | {"sha256": store.digest(document["value"])}))
-        try:
-            value = c.load("x.json")
+        with contextlib.suppress(c.CbrError):
+            value = c.load(with_mended_checksum(document))
             if getattr(value, "kind", None) == path.stem:
                 behaviour(path.stem, value)
                 assert path.stem != "filter" or "evaluated" not in c.source(value)
-        except c.CbrError:
-            refused += 1
-    assert refused and not Path("evaluated").exists()
+    assert not Path("evaluated").exists()
 
 
 def test_a_full_disk_leaves_the_old_file_whole():

@@ -78,7 +78,7 @@ class Net(Critic, Saved):
         if shape is not None:
             net.shape = tuple(whole("a pattern's size", size) for size in shape)
             whole("the size of a pattern", math.prod(net.shape), net.inputs, net.inputs)
-        net.relearn(learned)
+        net.relearn(instance("what a net has learned", learned, dict, "a dict of arrays"))
         return net
 
     def relearn(self, learned: dict[str, Any]) -> None:
