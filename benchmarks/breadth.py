@@ -17,7 +17,7 @@ import cbrshell as c
 from benchmarks import processes
 from benchmarks.features import FEATURES
 from benchmarks.timing import CBRSHELL, header, process, race, row, run
-from cbrshell.shell.editing import HyCompleter
+from cbrshell.shell.line_editor import HyCompleter
 from cbrshell.shell.session import Session
 
 

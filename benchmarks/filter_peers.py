@@ -7,10 +7,10 @@ from skimage.feature import multiscale_basic_features
 from skimage.filters import threshold_sauvola
 from sklearn.ensemble import RandomForestClassifier
 
-from cbrshell.lookups.committee import binned
-from cbrshell.lookups.fitness import BINS, Judge, default_fitness
-from cbrshell.lookups.table import OPERATIONS
-from cbrshell.lookups.trees import IMAGE
+from cbrshell.filters.learning.committee import binned
+from cbrshell.filters.learning.fitness import BINS, Judge, default_fitness
+from cbrshell.filters.operations.table import OPERATIONS
+from cbrshell.filters.trees import IMAGE
 
 
 def forest(images, goals):

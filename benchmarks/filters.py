@@ -13,9 +13,9 @@ from sklearn.neural_network import MLPClassifier
 import cbrshell as c
 from benchmarks.filter_peers import evolve_with_deap, forest
 from benchmarks.timing import CBRSHELL, header, process, race, row, run
-from cbrshell.heavy import cv2
-from cbrshell.lookups.approximation import CYCLES, SAMPLES, mbpn_inputs, two_images
-from cbrshell.lookups.evolution import Evolution
+from cbrshell.filters.learning.evolution import Evolution
+from cbrshell.filters.rules.approximation import CYCLES, SAMPLES, mbpn_inputs, two_images
+from cbrshell.support.lazy import cv2
 
 
 def page(megapixels: float) -> np.ndarray:

@@ -13,9 +13,9 @@ import numpy as np
 import cbrshell as c
 from benchmarks.filter_peers import forest, sauvola
 from benchmarks.timing import header, race, row
-from cbrshell.goals import read_pairs
-from cbrshell.levels import as_grey
-from cbrshell.lookups.matrix import GREY
+from cbrshell.filters.matrix import GREY
+from cbrshell.images.depth import as_grey
+from cbrshell.images.goals import read_pairs
 
 
 def read(folder: Path):

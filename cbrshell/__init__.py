@@ -2,34 +2,33 @@
 
 from typing import Any
 
-from cbrshell.batches import Batch
 from cbrshell.creation.doodles import doodle
 from cbrshell.creation.melodies import save_melody
 from cbrshell.creation.refinement import Refinement
 from cbrshell.creation.reinforcement import Reinforcement, Restriction
-from cbrshell.creation.textures.critics import TextureCritic as texture_critic
-from cbrshell.creation.textures.mending import Filling, Tiling
-from cbrshell.creation.textures.synthesis import Texture
 from cbrshell.errors import CbrError
-from cbrshell.forms import JobForm, own_job
-from cbrshell.goals import load_goal
-from cbrshell.images import load_image, save_image
-from cbrshell.jobs import Job, every, until
-from cbrshell.levels import rescale
-from cbrshell.lookups import table as _table
-from cbrshell.lookups.adapting import fuse, map_rules, relight, shift
-from cbrshell.lookups.approximation import approximate
-from cbrshell.lookups.diagnosis import as_threshold, diagnose, raw
-from cbrshell.lookups.evolution import Evolution, Learning
-from cbrshell.lookups.export import export_filter
-from cbrshell.lookups.filters import scores
-from cbrshell.lookups.labels import f_measure
-from cbrshell.lookups.matrix import derive_matrix
-from cbrshell.lookups.programs import lookup, make_filter, matrix_of, vote
-from cbrshell.lookups.programs import source_text as source
-from cbrshell.lookups.relaxation import Relaxation
-from cbrshell.lookups.rules import rules
-from cbrshell.lookups.table import add_operation
+from cbrshell.filters.adapting import fuse, map_rules, relight, shift
+from cbrshell.filters.batches import Batch
+from cbrshell.filters.export import export_filter
+from cbrshell.filters.filter import scores
+from cbrshell.filters.learning.evolution import Evolution, Learning
+from cbrshell.filters.matrix import derive_matrix
+from cbrshell.filters.operations import table as _table
+from cbrshell.filters.operations.table import add_operation
+from cbrshell.filters.programs import lookup, make_filter, matrix_of, vote
+from cbrshell.filters.programs import source_text as source
+from cbrshell.filters.relaxation import Relaxation
+from cbrshell.filters.rules.approximation import approximate
+from cbrshell.filters.rules.diagnosis import as_threshold, diagnose, raw
+from cbrshell.filters.rules.wording import rules
+from cbrshell.images.depth import rescale
+from cbrshell.images.files import load_image, save_image
+from cbrshell.images.goals import load_goal
+from cbrshell.images.labels import f_measure
+from cbrshell.images.samples import cheque, sample
+from cbrshell.jobs.driver import Job, every, until
+from cbrshell.jobs.forms import JobForm, own_job
+from cbrshell.jobs.streams import normal, seed, uniform
 from cbrshell.nets.backprop import BackpropNet as backprop_net
 from cbrshell.nets.cascade import CascadeNet as cascade_net
 from cbrshell.nets.competitive import CompetitiveNet as competitive_net
@@ -41,14 +40,15 @@ from cbrshell.nets.patterns import GeneratedPatterns as generated_patterns
 from cbrshell.nets.patterns import Patterns as patterns
 from cbrshell.nets.patterns import teach
 from cbrshell.nets.rbf import lps, unit_rbf
-from cbrshell.pictures.asking import person
 from cbrshell.pictures.panels import plot, sheet
+from cbrshell.pictures.person import person
 from cbrshell.pictures.showing import show
-from cbrshell.samples import cheque, sample
-from cbrshell.store import load, save
-from cbrshell.streams import normal, seed, uniform
-from cbrshell.sweeps import Sweep
-from cbrshell.tables import summarise
+from cbrshell.storage.documents import load, save
+from cbrshell.sweeps.sweep import Sweep
+from cbrshell.sweeps.tables import summarise
+from cbrshell.textures.critics import TextureCritic as texture_critic
+from cbrshell.textures.inpainting import Filling, Tiling
+from cbrshell.textures.synthesis import Texture
 from cbrshell.version import VERSION
 
 __version__ = VERSION

@@ -2,7 +2,7 @@
 
 import sys
 
-from cbrshell.cli import main
+from cbrshell.cli.main import main
 
 if __name__ == "__main__":
     sys.exit(main())

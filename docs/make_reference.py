@@ -6,19 +6,19 @@ from pathlib import Path
 from types import ModuleType
 
 import cbrshell
-from cbrshell.shell import helping
+from cbrshell.shell import help
 from cbrshell.shell.reports import typed
 from cbrshell.shell.session import Session
 
 # A name goes under the first heading that has a word of its module's name.
 SECTIONS = {
     "Image operations": ("<operation>",),
-    "Language": ("dsl", "streams", "helping", "forms"),
+    "Language": ("dsl", "streams", "help", "forms"),
     "Patterns and critics": ("nets",),
     "Textures": ("textures",),
-    "Creation": ("creation", "asking"),
-    "Filters": ("lookups", "batches"),
-    "Sweeps": ("sweeps", "tables"),
+    "Creation": ("creation", "person"),
+    "Filters": ("filters",),
+    "Sweeps": ("sweeps",),
     "Files and pictures": ("cbrshell",),
 }
 
@@ -27,7 +27,7 @@ def entries() -> dict[str, object]:
     """Every name of the prelude and what it means. `Job` and `CbrError` are classes to use, not forms to call."""
     names = Session(ModuleType("reference")).names
     own = {*cbrshell.__all__, *names["_hy_macros"], "apropos"} - {"Job", "CbrError"}
-    return {name: helping.resolve(name, names) for name in sorted(map(typed, own))}
+    return {name: help.resolve(name, names) for name in sorted(map(typed, own))}
 
 
 def parts(value: object) -> tuple[str, str]:
@@ -39,7 +39,7 @@ def parts(value: object) -> tuple[str, str]:
 def section_of(name: str, value: object) -> str:
     place = (
         ["<operation>"]
-        if name in cbrshell.lookups.table.OPERATIONS
+        if name in cbrshell.filters.operations.table.OPERATIONS
         else getattr(value, "make", value).__module__.split(".")
     )
     return next(title for title, words in SECTIONS.items() if set(words) & set(place))
@@ -65,7 +65,7 @@ def reference() -> str:
         lines += [f"\n## {title}", *[OPERATIONS] * (title == operations)]
         for name, value in entries().items():
             if section_of(name, value) == title:
-                (text, example), usage = parts(value), helping.usage(name, value)
+                (text, example), usage = parts(value), help.usage(name, value)
                 entry = f"\n### {name}\n\n`{usage}`\n\n{text}\n\n```lisp\n{example}\n```"
                 lines.append(f"| `{usage}` | {text} |" if title == operations else entry)
     return "\n".join(lines) + "\n"

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 import cbrshell as c
-from cbrshell import store
-from cbrshell.tables import Table
+from cbrshell.storage import documents
+from cbrshell.sweeps.tables import Table
 
 from . import unfinished
 
@@ -72,7 +72,7 @@ def write_unfinished_jobs(folder):
 
 
 if __name__ == "__main__":
-    folder = GOLDEN / str(store.FORMAT)
+    folder = GOLDEN / str(documents.FORMAT)
     folder.mkdir(parents=True)
     write_things(folder)
     write_unfinished_jobs(folder)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import cbrshell as c
-from cbrshell.shell.launching import demos
+from cbrshell.shell.launcher import demos
 from docs.make_reference import entries, parts, reference
 
 from .helpers import ROOT, cli

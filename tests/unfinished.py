@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cbrshell as c
-from cbrshell.checkpoints import Checkpoint
+from cbrshell.jobs.checkpoints import Checkpoint
 
 
 def halves(n):

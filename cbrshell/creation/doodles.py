@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from cbrshell.errors import Array, CbrError, finite
+from cbrshell.errors import CbrError
+from cbrshell.support.arrays import Array
+from cbrshell.support.checks import finite
 
 SUBDIVISIONS = 8
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cbrshell.compiled import kernel
-from cbrshell.errors import Array
+from cbrshell.support.arrays import Array
+from cbrshell.support.compiling import kernel
 
 F, U = np.float32, np.uintp  # unsigned indices need no test for wrapping, and so vectorise
 PATIENCE = 60  # steps without progress that mark a local minimum; at the usual pace, enough to cross the span

@@ -4,8 +4,10 @@ import wave
 
 import numpy as np
 
-from cbrshell.errors import Array, CbrError, finite, number
-from cbrshell.files import PathLike, replacing
+from cbrshell.errors import CbrError
+from cbrshell.storage.files import PathLike, replacing
+from cbrshell.support.arrays import Array
+from cbrshell.support.checks import finite, number
 
 RATE = 22_050
 

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from cbrshell import streams
-from cbrshell.errors import Array, CbrError, CbrWarning, finite, number, numeric, whole
-from cbrshell.heavy import deferred
-from cbrshell.jobs import Job, stack
+from cbrshell.errors import CbrError, CbrWarning
+from cbrshell.jobs import streams
+from cbrshell.jobs.driver import Job, stack
 from cbrshell.nets.critic import Critic, as_critic, as_rows, as_span
 from cbrshell.nets.net import Training
-from cbrshell.saved import Saved
+from cbrshell.storage.saved import Saved
+from cbrshell.support.arrays import Array
+from cbrshell.support.checks import finite, number, numeric, whole
+from cbrshell.support.lazy import deferred
 
 kernels = deferred("cbrshell.creation.kernels")
 

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from cbrshell import streams
 from cbrshell.creation.refinement import Creations, Refinement
-from cbrshell.errors import Array, CbrError, finite, instance, whole
-from cbrshell.jobs import Redefinable, mending
+from cbrshell.errors import CbrError
+from cbrshell.jobs import streams
+from cbrshell.jobs.driver import Redefinable, mending
 from cbrshell.nets.net import Net, Training
 from cbrshell.nets.patterns import PatternSet
+from cbrshell.support.arrays import Array
+from cbrshell.support.checks import finite, instance, whole
 
 DRAFT_STEPS = 300  # a young critic may approve of nothing; its best efforts are still worth a verdict
 

@@ -6,9 +6,9 @@ from typing import Any
 import hy
 from hy.models import Expression, Keyword, Symbol
 
-from cbrshell.heavy import deferred
-from cbrshell.lookups.filters import Filter
-from cbrshell.lookups.programs import source_text
+from cbrshell.filters.filter import Filter
+from cbrshell.filters.programs import source_text
+from cbrshell.support.lazy import deferred
 
 clauses = deferred("cbrshell.dsl.clauses")
 

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from cbrshell import streams
-from cbrshell.errors import Array, CbrError, Diverged, choice, instance, number, whole
+from cbrshell.errors import CbrError, Diverged
+from cbrshell.jobs import streams
 from cbrshell.nets.critic import MAX_WEIGHTS, as_span
 from cbrshell.nets.net import Net
 from cbrshell.nets.product import aligned_zeros, kernels, padded
-from cbrshell.threads import spread
+from cbrshell.support.arrays import Array
+from cbrshell.support.checks import choice, instance, number, whole
+from cbrshell.support.threads import spread
 
 ACTIVATIONS = ("linear", "sigmoid", "tanh", "relu")  # in the kernels' order
 RATES = {"adam": 1e-3, "sgd": 0.1}

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cbrshell.errors import Array, CbrError, finite, whole
+from cbrshell.errors import CbrError
 from cbrshell.nets.critic import MAX_WEIGHTS, as_span
 from cbrshell.nets.net import Net
 from cbrshell.nets.product import product
+from cbrshell.support.arrays import Array
+from cbrshell.support.checks import finite, whole
 
 MEMORY = 500  # a unit is the mean of about this many of its latest wins, so it can follow patterns that change
 NEARNESS = 0.4  # noise looks worse than the examples' own variety, so a creation must be nearer its unit than they are

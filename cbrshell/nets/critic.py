@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from cbrshell.errors import Array, CbrError, finite, instance, numeric, whole
-from cbrshell.jobs import Redefinable, mending
+from cbrshell.errors import CbrError
+from cbrshell.jobs.driver import Redefinable, mending
+from cbrshell.support.arrays import Array
+from cbrshell.support.checks import finite, instance, numeric, whole
 
 MAX_WEIGHTS = 50_000_000
 

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from cbrshell.errors import Array, CbrError, finite, instance, whole
+from cbrshell.errors import CbrError
 from cbrshell.nets.critic import MAX_WEIGHTS, Critic, as_critic, as_rows, as_span
 from cbrshell.nets.net import Net
 from cbrshell.nets.product import product
+from cbrshell.support.arrays import Array
+from cbrshell.support.checks import finite, instance, whole
 
 
 class FeatureNet(Net):

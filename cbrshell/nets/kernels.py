@@ -16,9 +16,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from cbrshell.compiled import helper, kernel
-from cbrshell.errors import Array
 from cbrshell.nets.product import PAD, padded
+from cbrshell.support.arrays import Array
+from cbrshell.support.compiling import helper, kernel
 
 LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
 ROWS = 6  # with two vectors a row, twelve sums: as many as the registers of AVX2 hold

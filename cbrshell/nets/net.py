@@ -5,12 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from cbrshell import streams
-from cbrshell.errors import Array, CbrError, finite, instance, whole
-from cbrshell.jobs import Job, mending
+from cbrshell.errors import CbrError
+from cbrshell.jobs import streams
+from cbrshell.jobs.driver import Job, mending
 from cbrshell.nets.critic import Critic
 from cbrshell.nets.patterns import PatternSet, as_patterns
-from cbrshell.saved import Saved
+from cbrshell.storage.saved import Saved
+from cbrshell.support.arrays import Array
+from cbrshell.support.checks import finite, instance, whole
 
 CURVE_POINTS = 1024
 

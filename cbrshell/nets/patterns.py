@@ -5,10 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from cbrshell import jobs
-from cbrshell.errors import Array, CbrError, finite, instance, number, numeric
+from cbrshell.errors import CbrError
+from cbrshell.jobs import driver
 from cbrshell.nets.critic import as_rows
-from cbrshell.saved import Saved
+from cbrshell.storage.saved import Saved
+from cbrshell.support.arrays import Array
+from cbrshell.support.checks import finite, instance, number, numeric
 
 Batch = tuple[Array, Array]
 
@@ -116,7 +118,7 @@ class GeneratedPatterns:
     """
 
     def __init__(self, generate: Callable[[int], Any], share: float = 0.25) -> None:
-        self.generate = jobs.Redefinable("the pattern generator", generate)
+        self.generate = driver.Redefinable("the pattern generator", generate)
         self.share = number("share", share, 0, 1)
         self.taught = Patterns()
         self.shape: tuple[int, ...] | None = None
@@ -188,7 +190,7 @@ def define_patterns(generate: Callable[[int], Any]) -> GeneratedPatterns:
     """What `defpatterns` does. A set of that name in a running job takes the new generator and keeps its lessons."""
     made = GeneratedPatterns(generate)
     made.generate.is_global = False  # the name is about to mean the set, not the function
-    for run in jobs.stack.paused + jobs.stack.runs:
+    for run in driver.stack.paused + driver.stack.runs:
         running = getattr(run.job, "patterns", None)
         if isinstance(running, GeneratedPatterns) and running.name == made.name:
             running.generate = made.generate

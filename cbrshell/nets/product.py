@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cbrshell.errors import Array
-from cbrshell.heavy import deferred
+from cbrshell.support.arrays import Array
+from cbrshell.support.lazy import deferred
 
 kernels = deferred("cbrshell.nets.kernels")
 

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from cbrshell.errors import Array, CbrError, finite, whole
+from cbrshell.errors import CbrError
 from cbrshell.nets.critic import Critic, miss
 from cbrshell.nets.product import product
-from cbrshell.saved import Saved
+from cbrshell.storage.saved import Saved
+from cbrshell.support.arrays import Array
+from cbrshell.support.checks import finite, whole
 
 ALPHA = 1.4655712318767682  # the real root of a^3 = a^2 + 1
 BETA = ALPHA * (ALPHA - 1)

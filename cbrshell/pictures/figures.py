@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.files import PathLike, as_path
 from cbrshell.pictures.layout import cell_label, fitted, grid
 from cbrshell.pictures.panels import Panel
+from cbrshell.storage.files import PathLike, as_path
 
 FORMATS = ("png", "pdf", "svg", "jpg", "jpeg", "webp", "tif", "tiff", "eps")
 _TEXT: dict[str, Any] = {"fontsize": 9, "parse_math": False}  # a user's $ stays a $

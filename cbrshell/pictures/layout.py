@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cbrshell.errors import Array
+from cbrshell.support.arrays import Array
 
 
 def grid(count: int, most_columns: int = 20) -> tuple[int, int]:

@@ -7,16 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbrshell.creation.doodles import Doodles
-from cbrshell.errors import Array, CbrError, numeric
-from cbrshell.jobs import Job
-from cbrshell.lookups import trees
-from cbrshell.lookups.filters import Filter
-from cbrshell.lookups.matrix import Matrix
-from cbrshell.lookups.rules import Rules
+from cbrshell.errors import CbrError
+from cbrshell.filters import trees
+from cbrshell.filters.filter import Filter
+from cbrshell.filters.matrix import Matrix
+from cbrshell.filters.rules.wording import Rules
+from cbrshell.jobs.driver import Job
 from cbrshell.nets.net import Net
 from cbrshell.nets.patterns import Patterns
 from cbrshell.nets.rbf import UnitRbf
-from cbrshell.tables import Table, summarise
+from cbrshell.support.arrays import Array
+from cbrshell.support.checks import numeric
+from cbrshell.sweeps.tables import Table, summarise
 
 MOST_ON_A_SHEET = 400
 MOST_LOOKUPS = 12

@@ -4,12 +4,14 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from cbrshell.errors import Array, CbrError, whole
-from cbrshell.files import PathLike, check_writable, claim, replacing
-from cbrshell.lookups.filters import as_filter
+from cbrshell.errors import CbrError
+from cbrshell.filters.filter import as_filter
 from cbrshell.pictures import terminal
 from cbrshell.pictures.figures import figure_bytes, figure_format
 from cbrshell.pictures.panels import panels, stages
+from cbrshell.storage.files import PathLike, check_writable, claim, replacing
+from cbrshell.support.arrays import Array
+from cbrshell.support.checks import whole
 
 
 class Screen:

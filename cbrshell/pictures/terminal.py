@@ -6,11 +6,11 @@ import shutil
 
 import numpy as np
 
-from cbrshell.errors import Array
-from cbrshell.heavy import deferred
-from cbrshell.images import Image
+from cbrshell.images.files import Image
 from cbrshell.pictures.layout import cell_label, fitted, grid
 from cbrshell.pictures.panels import Panel, as_displayable
+from cbrshell.support.arrays import Array
+from cbrshell.support.lazy import deferred
 
 ImageDraw = deferred("PIL.ImageDraw")
 

@@ -10,10 +10,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from cbrshell import jobs, store
 from cbrshell.errors import CbrError, CbrWarning
-from cbrshell.files import claim
+from cbrshell.jobs import driver
 from cbrshell.shell.progress import ProgressBar
+from cbrshell.storage import documents
+from cbrshell.storage.files import claim
 
 
 class Aborted(BaseException):
@@ -24,7 +25,7 @@ def say(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-class Console(jobs.Host):
+class Console(driver.Host):
     def __init__(self) -> None:
         self.is_interactive = (
             sys.stdin is not None and sys.stdin.isatty() and (sys.stdout.isatty() or sys.stderr.isatty())
@@ -38,7 +39,7 @@ class Console(jobs.Host):
         self._show_other_warning = warnings.showwarning
 
     def install(self) -> "Console":
-        jobs.host = self
+        driver.host = self
         signal.signal(signal.SIGINT, self._on_signal)
         signal.signal(signal.SIGTERM, self._on_signal)
         warnings.showwarning = self._show_warning
@@ -53,7 +54,7 @@ class Console(jobs.Host):
 
     def _on_signal(self, number: int, frame: Any) -> None:
         """Inside a job only note the signal: its state is half-changed now, and whole at the next poll."""
-        if jobs.stack.runs and not self._signal:
+        if driver.stack.runs and not self._signal:
             self._signal = number
             return
         self._signal = 0
@@ -70,8 +71,8 @@ class Console(jobs.Host):
         elif self._signal:
             self._save_and_exit()
         elif self._shows_progress:
-            if self._bar is None or self._bar.run is not jobs.stack.runs[0]:
-                self._bar = ProgressBar(jobs.stack.runs[0])
+            if self._bar is None or self._bar.run is not driver.stack.runs[0]:
+                self._bar = ProgressBar(driver.stack.runs[0])
             self._bar.update()
 
     def leave(self) -> None:
@@ -79,7 +80,7 @@ class Console(jobs.Host):
             self._bar.put_away()
 
     def mend(self, error: Exception) -> bool:
-        is_false_start = isinstance(error, CbrError) and not jobs.stack.runs[0].job.steps  # nothing to lose yet
+        is_false_start = isinstance(error, CbrError) and not driver.stack.runs[0].job.steps  # nothing to lose yet
         if not self.take_a_break or is_false_start or isinstance(error, BrokenPipeError):
             return False
         self._pause(error)
@@ -87,7 +88,7 @@ class Console(jobs.Host):
 
     def _pause(self, error: Exception | None) -> None:
         assert self.take_a_break
-        bar, runs, started, self._signal = self._bar, jobs.stack.runs, time.perf_counter(), 0
+        bar, runs, started, self._signal = self._bar, driver.stack.runs, time.perf_counter(), 0
         self.leave()
         sys.stderr.write("\r\x1b[K" * self._shows_progress)  # the terminal has echoed ^C
         self.take_a_break(error)
@@ -97,8 +98,8 @@ class Console(jobs.Host):
 
     def _save_and_exit(self) -> None:
         self.leave()
-        runs, job = jobs.stack.runs, jobs.stack.runs[0].job
-        jobs.stack.runs = []  # with no job running, a second signal acts at once
+        runs, job = driver.stack.runs, driver.stack.runs[0].job
+        driver.stack.runs = []  # with no job running, a second signal acts at once
         stopped = f"{job.name} was interrupted after {job.steps:,} {job.unit}"
         try:
             job.close()
@@ -106,16 +107,16 @@ class Console(jobs.Host):
         except CbrError as error:
             say(f"{stopped}; the result so far was not saved: {error}")
         finally:
-            jobs.stack.runs = runs
+            driver.stack.runs = runs
         raise SystemExit(128 + self._signal)
 
-    def _rescue(self, job: jobs.Job) -> Path:
+    def _rescue(self, job: driver.Job) -> Path:
         """Save the result so far, never over a file that exists: that may be a finished one."""
         result, path = job.result, self.output or Path(f"{job.name}.json")
         if not self.output or path.exists():
             path = claim(f"{path.with_suffix('')}-interrupted", path.suffix)
         try:
-            store.save(result, path)
+            documents.save(result, path)
         except CbrError:
             path.unlink(missing_ok=True)
             raise

@@ -6,7 +6,7 @@ import sys
 import time
 from typing import Any, TextIO
 
-from cbrshell.jobs import Run
+from cbrshell.jobs.driver import Run
 
 DELAY, REFRESH = 0.25, 0.1  # seconds: a short job shows no bar
 _BARS = "▁▂▃▄▅▆▇█"

@@ -8,8 +8,8 @@ from typing import Any
 
 import hy
 
-from cbrshell import jobs, streams
-from cbrshell.dsl.printing import as_lisp
+from cbrshell.dsl.printer import as_lisp
+from cbrshell.jobs import driver, streams
 from cbrshell.shell.console import Aborted, Console
 from cbrshell.shell.reports import is_users, report
 from cbrshell.shell.session import Session
@@ -45,7 +45,7 @@ class Repl:
     def read(self) -> Callable[[str], str]:
         if not self.console.is_interactive:
             return self._read_plainly
-        from cbrshell.shell.editing import line_editor
+        from cbrshell.shell.line_editor import line_editor
 
         return line_editor(self.session)
 
@@ -87,7 +87,7 @@ class Repl:
 
     def take_a_break(self, error: Exception | None = None) -> None:
         """Pause the running jobs at a prompt, until the user resumes, finishes or aborts the outermost."""
-        run, stack = jobs.stack.runs[0], jobs.stack
+        run, stack = driver.stack.runs[0], driver.stack
         if error:
             self.complain(error)
             vars(error)["_was_reported"] = True

@@ -13,8 +13,9 @@ from types import FrameType
 import hy
 
 import cbrshell
-from cbrshell.errors import CbrError, near_miss
-from cbrshell.shell import scanning
+from cbrshell.errors import CbrError
+from cbrshell.shell import lexer
+from cbrshell.support.checks import near_miss
 
 MOST_FRAMES = 12
 
@@ -60,9 +61,9 @@ def _excerpt(filename: str, line: int, column: int | None = None, width: int = 1
 def _syntax_report(error: SyntaxError) -> list[str]:
     filename, message = error.filename or "", str(error.msg).strip()
     text = "".join(linecache.getlines(filename))
-    if isinstance(error, hy.PrematureEndOfInput) and (token := scanning.left_open(text)):
+    if isinstance(error, hy.PrematureEndOfInput) and (token := lexer.left_open(text)):
         what = "string" if token.kind == "string" else token.text
-        line, column = text.count("\n", 0, token.start) + 1, scanning.column_of(text, token.start)
+        line, column = text.count("\n", 0, token.start) + 1, lexer.column_of(text, token.start)
         return [*_excerpt(filename, line, column), f"SyntaxError: this {what} is never closed"]
     if message.startswith("expanding macro"):
         first, *_, last = (message + "\n").splitlines() + [""] * (message.count("\n") == 0)
@@ -103,7 +104,7 @@ def _message(error: BaseException, sources: list[str]) -> str:
     words = {
         part
         for source in sources
-        for token in scanning.tokens(source)
+        for token in lexer.tokens(source)
         if token.kind == "atom"
         for part in token.text.lstrip(":").split(".")
     }

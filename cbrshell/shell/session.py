@@ -14,9 +14,9 @@ import numpy as np
 import cbrshell
 from cbrshell.dsl import macros  # type: ignore[attr-defined]
 from cbrshell.errors import CbrError
-from cbrshell.files import as_path, reporting
-from cbrshell.shell import helping
+from cbrshell.shell import help
 from cbrshell.shell.reports import is_users
+from cbrshell.storage.files import as_path, reporting
 
 
 class Session:
@@ -27,11 +27,9 @@ class Session:
             for name in cbrshell.__all__
             if name not in macros._hy_macros.keys() - cbrshell.JOBS
         }
-        for name, value in (
-            prelude | {"np": np, "hy": hy, "apropos": helping.apropos, "__has_prelude__": True}
-        ).items():
+        for name, value in (prelude | {"np": np, "hy": hy, "apropos": help.apropos, "__has_prelude__": True}).items():
             self.names.setdefault(name, value)
-        self.names["_hy_macros"] = macros._hy_macros | helping.MACROS | self.names.get("_hy_macros", {})
+        self.names["_hy_macros"] = macros._hy_macros | help.MACROS | self.names.get("_hy_macros", {})
         self.reader = hy.HyReader()
         self.reader.reader_macros.update(macros._hy_reader_macros)
         self._inputs = 0

@@ -1,0 +1,1 @@
+"""The command line: arguments to calls, with a file for each subcommand."""

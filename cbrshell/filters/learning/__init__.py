@@ -1,0 +1,1 @@
+"""Evolving a filter from painted examples."""

@@ -1,0 +1,1 @@
+"""The image operations that trees are made of, and their table."""

@@ -1,0 +1,80 @@
+"""Filters as programs: the Lisp form of a filter, the functions that it calls, and the way back to a filter."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from cbrshell.errors import CbrError
+from cbrshell.filters import trees
+from cbrshell.filters.filter import Filter, as_filter, count_votes, vote_level
+from cbrshell.filters.matrix import Matrix, as_matrix, operands
+from cbrshell.filters.operations.table import Traced
+from cbrshell.images.depth import Scaling
+from cbrshell.support.arrays import Array
+from cbrshell.support.checks import instance, whole
+
+
+def lookup(first: Array, second: Array, matrix: Matrix | Array, threshold: float = 0.5) -> Any:
+    """The 2D-Lookup algorithm: true where `matrix[first, second]` is darker than grey.
+
+    Example:
+        (lookup (black-hat image 9) (blur image 3) (matrix-of f 0))
+    """
+    return vote([first, second, matrix], threshold=threshold)
+
+
+def vote(*lookups: Sequence[Any], threshold: float = 0.5) -> Any:
+    """Several lookups, each [first second matrix], voting: true where their black outweighs their white.
+
+    Example:
+        (vote [(black-hat image 9) image (matrix-of f 0)] [(black-hat image 13) image (matrix-of f 0)])
+    """
+    if not lookups or any(not isinstance(one, list | tuple) or len(one) != 3 for one in lookups):
+        raise CbrError("vote takes one or more lists of two images and a matrix")
+    matrices = [as_matrix(matrix) for _, _, matrix in lookups]
+    if all(isinstance(image, Traced) for one in lookups for image in one[:2]):
+        return Filter(
+            [(a.tree, b.tree, matrix) for (a, b, _), matrix in zip(lookups, matrices, strict=True)], threshold
+        )
+    pairs = [operands(first, second) for first, second, _ in lookups]
+    if len({first.shape for first, _ in pairs}) > 1:
+        raise CbrError("the images of all lookups in a vote must be of one size")
+    votes = count_votes((*pair, matrix.votes(len(lookups))) for pair, matrix in zip(pairs, matrices, strict=True))
+    return votes > vote_level(threshold)
+
+
+def matrix_of(filter: Filter, index: int = 0) -> Matrix:
+    """The matrix of one of a filter's lookups, counted from 0. `.pixels` is its 256x256 array.
+
+    Example:
+        (. (matrix-of f 0) pixels shape)
+    """
+    lookups = as_filter(filter).lookups
+    return lookups[whole("the index of the lookup", index, 0, len(lookups) - 1)].matrix
+
+
+def make_filter(program: Callable[[Any], Any], scaling: Scaling | None = None) -> Filter:
+    """A filter from a function of `image`, such as an edited `source`, so that it can be saved, fused or exported.
+
+    Example:
+        (make-filter (fn [image] (lookup (black-hat image 11) (blur image 3) (matrix-of f 0))))
+    """
+    try:
+        made = program(Traced(trees.IMAGE))
+    except (TypeError, AttributeError) as error:
+        raise CbrError(f"a filter's program may use only the image operations, lookup and vote: {error}") from None
+    return instance("what the program returns", made, Filter, "the value of lookup or vote").changed(scaling=scaling)
+
+
+def source_text(filter: Filter, name: str = "f") -> str:
+    """The filter as a Lisp form in `image`. `name` is the expression that gives the filter, for its matrices."""
+    filter = as_filter(filter)
+    parts = [
+        f"{trees.as_text(first)} {trees.as_text(second)} (matrix-of {name} {index})"
+        for index, (first, second, _) in enumerate(filter.lookups)
+    ]
+    form = f"(lookup {parts[0]}" if len(parts) == 1 else "(vote " + "\n      ".join(f"[{part}]" for part in parts)
+    form += ")" if filter.threshold == 0.5 else f" :threshold {filter.threshold!r})"
+    if filter.scaling.depth == "8-bit":
+        return form
+    indented = form.replace("\n", "\n  ")
+    return f"(let [image (rescale image {filter.scaling.low!r} {filter.scaling.high!r})]\n  {indented})"

@@ -1,0 +1,1 @@
+"""Turning matrices into rules, and saying what they mean."""

@@ -1,0 +1,1 @@
+"""Long computations: the driver, random streams and checkpoints."""

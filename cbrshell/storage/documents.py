@@ -1,0 +1,208 @@
+"""The versioned file format: JSON with packed arrays. It holds data only, and nothing in it is ever evaluated."""
+
+import base64
+import hashlib
+import json
+import math
+import zlib
+from typing import Any
+
+import numpy as np
+
+from cbrshell.creation.refinement import Creations, flagged
+from cbrshell.errors import CbrError
+from cbrshell.images.files import SUFFIXES, save_image
+from cbrshell.nets.patterns import GeneratedPatterns
+from cbrshell.storage.files import PathLike, as_path, replacing, reporting, write_text
+from cbrshell.storage.saved import KINDS, Saved
+from cbrshell.support.arrays import Array
+from cbrshell.support.checks import finite, whole
+from cbrshell.version import VERSION
+
+FORMAT = 1
+MAX_BYTES = 1 << 30  # of a file, and of its arrays when unpacked
+_DTYPES = {name: np.dtype(name).newbyteorder("<") for name in ("bool", "float16", "float32", "float64")}
+_DTYPES |= {
+    f"{sign}int{bits}": np.dtype(f"<{sign or 'i'}{bits // 8}") for sign in ("", "u") for bits in (8, 16, 32, 64)
+}
+
+
+def _pack(array: Array) -> dict[str, Any]:
+    if array.dtype.name not in _DTYPES or array.nbytes > MAX_BYTES:
+        raise CbrError(f"an array of {array.size:,} {array.dtype} values cannot be saved")
+    raw = np.ascontiguousarray(array, _DTYPES[array.dtype.name]).tobytes()
+    level = (
+        9 if array.itemsize == 1 and array.size <= 1 << 16 else 1 if array.dtype.kind != "f" else 0
+    )  # floats do not shrink
+    return {
+        "array": array.dtype.name,
+        "shape": list(array.shape),
+        "zlib": base64.b64encode(zlib.compress(raw, level)).decode(),
+    }
+
+
+def encode(value: Any, keeps_tuples: bool = True) -> Any:
+    """`value` as JSON data. Every JSON object in it says by a key what it stands for."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"float": str(value)}
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, Saved):
+        fields = {name: encode(field, False) for name, field in value.data().items()}
+        return {"kind": value.kind, "fields": fields} | _recorded(value)
+    if isinstance(value, np.ndarray):
+        flags = {"converged": getattr(value, "converged", None), "mask": getattr(value, "mask", None)}
+        extras = {name: _pack(np.asarray(flag)) for name, flag in flags.items() if flag is not None}
+        return _pack(np.asarray(value)) | extras | _recorded(value)
+    if isinstance(value, list | tuple):
+        items = [encode(item, keeps_tuples) for item in value]
+        return {"tuple": items} if keeps_tuples and isinstance(value, tuple) else items
+    if isinstance(value, dict):
+        return {"dict": [[encode(key), encode(item)] for key, item in value.items()]}
+    if isinstance(value, GeneratedPatterns):
+        raise CbrError(f"{value.name} is code, and files hold only data; save what it was taught, {value.name}.taught")
+    raise CbrError(f"a value of type {type(value).__name__} cannot be saved; files hold data, never code")
+
+
+def _recorded(value: Any) -> dict[str, Any]:
+    return {"provenance": list(value.provenance)} if getattr(value, "provenance", None) else {}
+
+
+class _Decoder:
+    def __init__(self) -> None:
+        self.room = MAX_BYTES
+
+    def __call__(self, data: Any) -> Any:
+        if isinstance(data, list):
+            return [self(item) for item in data]
+        if not isinstance(data, dict):
+            return data
+        if "float" in data:
+            return float(data["float"])
+        if "tuple" in data:
+            return tuple(self(data["tuple"]))
+        if "dict" in data:
+            return {self(key): self(item) for key, item in data["dict"]}
+        value = self._array(data) if "array" in data else self._saved(data)
+        if "provenance" in data:
+            value.provenance = tuple(map(dict, data["provenance"]))
+        return value
+
+    def _saved(self, data: dict[str, Any]) -> Saved:
+        if data["kind"] not in KINDS:
+            raise CbrError(f"it holds an unknown kind of thing, {str(data['kind'])[:40]!r}")
+        return KINDS[data["kind"]].from_data({name: self(field) for name, field in data["fields"].items()})
+
+    def _array(self, data: dict[str, Any]) -> Any:
+        dtype, shape = _DTYPES[data["array"]], [whole("an array's size", size, 0) for size in data["shape"][:33]]
+        size = math.prod(shape) * dtype.itemsize
+        self.room -= size
+        if self.room < 0:
+            raise CbrError(f"its arrays exceed the limit of {MAX_BYTES:,} bytes")
+        raw = zlib.decompressobj().decompress(base64.b64decode(data["zlib"], validate=True), size + 1)
+        array = np.frombuffer(raw, dtype).reshape(shape).astype(dtype.name)
+        if "mask" in data:
+            return np.ma.array(array, mask=self._array(data["mask"]))
+        if "converged" in data:
+            return flagged(array, finite("converged", self._array(data["converged"]), array.shape[:1], bool))
+        return array.view(Creations) if "provenance" in data else array
+
+
+def decode(data: Any, path: PathLike) -> Any:
+    """The value that `encode` gave `data` for, with everything checked."""
+    try:
+        return _Decoder()(data)
+    except CbrError as error:
+        raise CbrError(f"cannot load {path}: {error}") from None
+    except (TypeError, ValueError, LookupError, AttributeError, OverflowError, RecursionError, zlib.error) as error:
+        raise CbrError(f"cannot load {path}: it is damaged ({type(error).__name__}: {str(error)[:100]})") from None
+
+
+def _compact(data: Any) -> bytes:
+    return json.dumps(data, sort_keys=True, separators=(",", ":")).encode()
+
+
+def digest(data: Any) -> str:
+    """A checksum of JSON data that does not depend on its layout."""
+    return hashlib.sha256(_compact(data)).hexdigest()
+
+
+def header(kind: str) -> dict[str, Any]:
+    return {"format": "cbrshell", "version": FORMAT, "kind": kind, "product": VERSION}
+
+
+def write(value: Any, path: PathLike, kind: str) -> None:
+    body = _compact(encode(value))
+    head = _compact(header(kind) | {"sha256": hashlib.sha256(body).hexdigest()})
+    if len(head) + len(body) + 16 > MAX_BYTES:
+        raise CbrError(f"cannot write {path}: it would exceed the limit of {MAX_BYTES:,} bytes")
+    with replacing(path) as file:
+        file.writelines([head[:-1], b',"value":', body, b"}\n"])  # the body may be large, so it is encoded only once
+
+
+def check_header(document: Any, path: PathLike) -> None:
+    if not isinstance(document, dict) or document.get("format") != "cbrshell":
+        raise CbrError(f"cannot load {path}: it was not saved by cbrshell")
+    version = document.get("version")
+    if isinstance(version, int) and version > FORMAT:
+        raise CbrError(
+            f"cannot load {path}: its format {version} is newer than this cbrshell's {FORMAT}; upgrade cbrshell"
+        )
+    if version != FORMAT:
+        raise CbrError(f"cannot load {path}: its format version is missing or damaged")
+
+
+def read(path: PathLike) -> tuple[str, Any]:
+    """The kind of the file, and its value."""
+    with reporting("read", path):
+        if as_path(path).stat().st_size > MAX_BYTES:
+            raise CbrError(f"cannot load {path}: it exceeds the limit of {MAX_BYTES:,} bytes")
+        raw = as_path(path).read_bytes()
+    try:
+        document = json.loads(raw)
+    except (ValueError, RecursionError):
+        is_image = as_path(path).suffix.lower() in SUFFIXES
+        cause = "it is an image, which load-image reads" if is_image else "it is cut short, or is not a cbrshell file"
+        raise CbrError(f"cannot load {path}: {cause}") from None
+    check_header(document, path)
+    if "value" not in document or document.get("sha256") != digest(document["value"]):
+        raise CbrError(f"cannot load {path}: it was edited or damaged after it was saved (its checksum does not match)")
+    return str(document.get("kind")), decode(document["value"], path)
+
+
+def save(value: Any, path: PathLike) -> None:
+    """Save a net, filter, pattern set, rules, table or plain data. The old file stays whole until the new one is.
+
+    A name that ends in .png or another image suffix saves an image, and .csv saves the table of a sweep.
+
+    Example:
+        (save critic "critic.json")
+    """
+    suffix = as_path(path).suffix.lower()
+    if suffix in SUFFIXES:
+        if isinstance(value, Saved) and not hasattr(value, "__array__"):
+            raise CbrError(
+                f"a {value.kind} is not an image; save it as .json, or draw it with (show x :to {str(path)!r})"
+            )
+        save_image(value, path)
+    elif suffix == ".csv":
+        if not hasattr(value, "as_csv"):
+            raise CbrError("only the table of a sweep can be saved as CSV")
+        write_text(path, value.as_csv(), "utf-8-sig")  # the mark tells spreadsheets the encoding
+    else:
+        write(value, path, value.kind if isinstance(value, Saved) else "data")
+
+
+def load(path: PathLike) -> Any:
+    """Load what `save` saved.
+
+    Example:
+        (save f "filter.json")
+        (load "filter.json")
+    """
+    kind, value = read(path)
+    if kind == "checkpoint":
+        raise CbrError(f"{path} is a checkpoint; run its job again with the same checkpoint to go on from it")
+    return value

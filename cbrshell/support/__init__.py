@@ -1,0 +1,1 @@
+"""What every room needs: argument checks, lazy imports, compiling and threads."""

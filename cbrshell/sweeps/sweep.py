@@ -1,0 +1,183 @@
+"""Sweeps: one function over a grid of settings, on local processes or a cluster."""
+
+import inspect
+import itertools
+import math
+import pickle
+import queue
+import warnings
+from collections.abc import Callable, Iterable
+from types import CodeType
+from typing import Any
+
+from cbrshell.errors import CbrError, CbrWarning
+from cbrshell.jobs import driver, streams
+from cbrshell.jobs.checkpoints import fingerprint
+from cbrshell.storage import documents
+from cbrshell.storage.files import PathLike
+from cbrshell.support.checks import instance, whole
+from cbrshell.support.threads import cores
+from cbrshell.sweeps.journal import ResultsFile
+from cbrshell.sweeps.tables import Table
+from cbrshell.sweeps.workers import Task, Workers, parcel, pickled
+
+MAX_TRIALS = 1_000_000
+
+
+def _plain(value: Any) -> Any:
+    """A Hy keyword as its name, since options take either."""
+    return value.name if type(value).__name__ == "Keyword" else value
+
+
+def _key(settings: dict[str, Any]) -> str:
+    """What identifies a trial, wherever it stands in the grid. A function is known by its name."""
+    named = {name: getattr(value, "__name__", value) for name, value in settings.items()}
+    return documents.digest(fingerprint(named))
+
+
+def _code_of(code: Any) -> Any:
+    """What a function does, without its place in its file."""
+    if isinstance(code, frozenset):
+        return sorted(map(repr, code))
+    if not isinstance(code, CodeType):
+        return repr(code)
+    return [code.co_code.hex(), code.co_names, [_code_of(constant) for constant in code.co_consts]]
+
+
+class Sweep(driver.Job):
+    """Call `trial` with every combination of the settings in `grid`, on all cores, and return the rows in grid order.
+
+    A setting named "seed" also seeds the trial's random stream. A trial that fails gives a row with its "error". With
+    a `results` file, rows are written as they finish and a rerun does only what is missing or failed. `scheduler` is
+    the address of a Dask scheduler.
+
+    Example:
+        (sweep (fn [hidden seed] (* hidden seed)) {"hidden" [10 20] "seed" (range 2)})
+    """
+
+    name = "sweep"
+    unit = "trials"
+
+    def __init__(
+        self,
+        trial: Callable[..., Any],
+        grid: dict[str, Iterable[Any]],
+        results: PathLike | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        seed: streams.Seed = None,
+    ) -> None:
+        super().__init__(seed)
+        self.trial = driver.Redefinable("the trial", trial)
+        self.axes = _axes(grid)
+        self.grid = [dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())]
+        _check_call(trial, self.axes)
+        self.keys = [_key(settings) for settings in self.grid]
+        self.count = cores() if workers is None else whole("workers", workers, 1, 1024)
+        self.scheduler, self.outcomes = scheduler, {}
+        self.warnings: list[str] = []
+        self._sent = parcel(trial)
+        self._workers: Workers | None = None
+        self._file = None
+        if results is not None:
+            code = documents.digest(_code_of(getattr(trial, "__code__", None)))
+            header = {"trial": self.trial.name, "settings": sorted(self.axes), "code": code, "seed": self.seed}
+            self._file = ResultsFile(results, header)
+            self.seed = whole("the seed in the results file", self._file.header.get("seed"), 0)
+            known = ((place, self._file.rows.get(key)) for place, key in enumerate(self.keys))
+            self.outcomes = {place: outcome for place, outcome in known if outcome and "error" not in outcome}
+        self.total = len(self.grid) - len(self.outcomes)
+
+    @property
+    def done(self) -> bool:  # type: ignore[override]
+        return len(self.outcomes) == len(self.grid)
+
+    def _task(self, place: int) -> Task:
+        settings = self.grid[place]
+        seed = streams.draw_seed(settings["seed"]) if "seed" in settings else self.seed ^ int(self.keys[place][:12], 16)
+        return Task(place, pickled("a setting", {_argument(name): value for name, value in settings.items()}), seed)
+
+    def advance(self, most: int) -> None:
+        if self._workers is None:
+            tasks = [self._task(place) for place in range(len(self.grid)) if place not in self.outcomes]
+            self._workers = Workers(self._sent, tasks, self.count, self.scheduler)
+        while True:
+            try:
+                self._record(self._workers.finished.get(timeout=driver.SLICE))
+                return
+            except queue.Empty:
+                driver.poll()
+                if driver.stack.runs[0].stopped:
+                    raise driver.StepAbandoned from None
+
+    def _record(self, arrival: tuple[int, bytes] | BaseException) -> None:
+        if isinstance(arrival, BaseException):
+            raise arrival
+        place, outcome = arrival[0], pickle.loads(arrival[1])
+        self.warnings += [outcome.pop("warning")] if "warning" in outcome else []
+        self.outcomes[place] = self._file.add(self.keys[place], self.grid[place], outcome) if self._file else outcome
+        self.steps += 1
+
+    def close(self) -> None:
+        if self._workers:
+            self._workers.stop()
+            while not self._workers.finished.empty():  # what finished during a break is kept too
+                if isinstance(arrival := self._workers.finished.get(), tuple):
+                    self._record(arrival)
+        if self._file:
+            self._file.close()
+        self._workers = self._file = None
+
+    @property
+    def result(self) -> Table:
+        table = Table((self.grid[place] | self.outcomes[place] for place in sorted(self.outcomes)), self.axes)
+        table.provenance = (self.provenance(),)
+        return table
+
+    def finish(self) -> Table:
+        errors = [outcome["error"] for outcome in self.outcomes.values() if "error" in outcome]
+        for verb, messages in (("failed", errors), ("warned", self.warnings)):
+            if messages:
+                summary = f"{len(messages)} of {len(self.grid)} trials {verb}, such as: {messages[0]}"
+                warnings.warn(summary, CbrWarning, stacklevel=5)
+        return self.result
+
+    def settings(self) -> dict[str, Any]:
+        return {"trial": self.trial.name}
+
+    def inputs(self) -> dict[str, Any]:
+        return {"grid": self.keys}
+
+    def state(self) -> dict[str, Any]:
+        return {"outcomes": self.outcomes}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.outcomes |= state["outcomes"]
+
+
+def _argument(name: str) -> str:
+    if name.replace("-", "_").isidentifier():
+        return name.replace("-", "_")
+    import hy
+
+    return str(hy.mangle(name))
+
+
+def _axes(grid: Any) -> dict[str, list[Any]]:
+    axes = {}
+    for name, values in instance("the grid", grid, dict, 'a dict such as {"seed" (range 4)}').items():
+        name = instance("the name of a setting", _plain(name), str, "a string or a keyword")
+        if name in ("result", "error"):
+            raise CbrError(f"a setting cannot be named {name}, which is a column of the rows")
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            raise CbrError(f"the setting {name} needs a list of values, such as [{values}]")
+        axes[name] = [_plain(value) for value in itertools.islice(values, MAX_TRIALS + 1)]
+    whole("the number of trials", math.prod(map(len, axes.values())), 0, MAX_TRIALS)
+    return axes
+
+
+def _check_call(trial: Callable[..., Any], names: Iterable[str]) -> None:
+    try:
+        inspect.signature(trial).bind(**dict.fromkeys(map(_argument, names)))
+    except TypeError as error:
+        raise CbrError(f"the grid's settings must be the trial's parameters: {error}") from None

@@ -1,0 +1,109 @@
+"""The rows of a sweep."""
+
+import csv
+import io
+import numbers
+import statistics
+from collections.abc import Iterable
+from typing import Any
+
+from cbrshell.errors import CbrError
+from cbrshell.storage.saved import Saved
+
+SHOWN = 40  # rows; a longer table prints its ends
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) or getattr(value, "dtype", None) == bool and not value.shape  # noqa: E721
+
+
+def _flattened(row: dict[str, Any]) -> dict[str, Any]:
+    """The row with a column for each entry of a result that is a dict."""
+    result = row.get("result")
+    if not isinstance(result, dict):
+        return row
+    rest = {name: value for name, value in row.items() if name != "result"}
+    names = (str(name).removeprefix(":") for name in result)
+    return rest | {
+        f"result {name}" if name in rest else name: value for name, value in zip(names, result.values(), strict=True)
+    }
+
+
+def _as_cell(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    if value is None or _is_number(value):
+        return value
+    text = str(value.tolist() if hasattr(value, "tolist") else value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")) else text
+
+
+class Table(list[dict[str, Any]], Saved):
+    """A list of dicts, one a trial: its settings, its "result", and its "error" if it failed."""
+
+    kind = "table"
+
+    def __init__(self, rows: Iterable[dict[str, Any]] = (), settings: Iterable[str] = ()) -> None:
+        super().__init__(map(dict, rows))
+        self.settings = [str(name) for name in settings]
+
+    def data(self) -> dict[str, Any]:
+        return {"rows": list(self), "settings": self.settings}
+
+    def flat(self) -> tuple[list[str], list[dict[str, Any]]]:
+        """Column names, and rows in which a result that is a dict is spread over columns."""
+        rows = [_flattened(row) for row in self]
+        names = dict.fromkeys(
+            [*self.settings, *(name for row in rows for name, value in row.items() if value is not None)]
+        )
+        return sorted(names, key=lambda name: name == "error"), rows
+
+    def as_csv(self) -> str:
+        names, rows = self.flat()
+        text = io.StringIO()
+        csv.writer(text).writerows(
+            [map(_as_cell, names), *([_as_cell(row.get(name)) for name in names] for row in rows)]
+        )
+        return text.getvalue()
+
+    def __repr__(self) -> str:
+        names, rows = self.flat()
+        gap = [dict.fromkeys(names, "...")]
+        shown = rows if len(rows) <= SHOWN else rows[: SHOWN // 2] + gap + rows[-SHOWN // 2 :]
+        lines = [list(map(str, names)), *([_brief(row.get(name)) for name in names] for row in shown)]
+        widths = [max(len(line[column]) for line in lines) for column in range(len(names))]
+        text = "\n".join("  ".join(map(str.rjust, line, widths)).rstrip() for line in lines)
+        return text + (f"\n({len(rows):,} rows)" if len(rows) > SHOWN or not rows else "")
+
+
+def _brief(value: Any) -> str:
+    if _is_number(value) and not isinstance(value, numbers.Integral) and type(value).__name__ != "bool":
+        return f"{value:.4g}"
+    text = "" if value is None else " ".join(str(value).split())
+    return text if len(text) <= 70 else text[:67] + "..."
+
+
+def summarise(table: Table, over: str = "seed") -> Table:
+    """The mean and standard deviation of a sweep's numeric results over one of its settings, failed trials left out.
+
+    Example:
+        (summarise (sweep (fn [size seed] (.mean (uniform size))) {"size" [10 1000] "seed" (range 3)}))
+    """
+    over = str(over).removeprefix(":")
+    if over not in getattr(table, "settings", ()):
+        raise CbrError(f"summarise needs the rows of a sweep that has a setting named {over}")
+    names, rows = table.flat()
+    kept = [name for name in table.settings if name != over]
+    measures = [name for name in names if name not in table.settings and any(_is_number(row.get(name)) for row in rows)]
+    groups: dict[str, list[dict[str, Any]]] = {}
+    for row in rows:
+        groups.setdefault(repr([row[name] for name in kept]), []).append(row)
+    summary = Table(settings=kept)
+    for group in groups.values():
+        line = {name: group[0][name] for name in kept} | {"trials": sum("error" not in row for row in group)}
+        for name in measures:
+            values = [float(row[name]) for row in group if _is_number(row.get(name))]
+            mean = line[name] = statistics.fmean(values) if values else None
+            squares = sum((value - (mean or 0)) ** 2 for value in values)
+            line[f"{name} sd"] = (squares / (len(values) - 1)) ** 0.5 if len(values) > 1 else None
+        summary.append(line)
+    return summary

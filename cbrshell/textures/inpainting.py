@@ -1,0 +1,131 @@
+"""Textures that are free only in part: filling a hole, and making an image tile."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cbrshell.creation.refinement import flagged
+from cbrshell.errors import CbrError
+from cbrshell.images.depth import Scaling, as_image
+from cbrshell.images.labels import FOREGROUND, as_labels
+from cbrshell.jobs import streams
+from cbrshell.support.arrays import Array
+from cbrshell.support.checks import whole
+from cbrshell.support.lazy import cv2
+from cbrshell.textures.critics import TextureCritic, halved
+from cbrshell.textures.patches import PATCH
+from cbrshell.textures.synthesis import Texture
+
+
+class _Mending(Texture):
+    """A texture that is free only in part: `canvas` stays as it is outside `hole`."""
+
+    keeps_proportions = False  # what suits the hole is what lies round it, not the photograph as a whole
+
+    def _prepare(self, photograph: Array) -> Array:
+        self.photograph = as_image(photograph)
+        self.scaling = Scaling.suiting([self.photograph])
+        return self.scaling.apply(self.photograph)
+
+    def _begin(
+        self, critic: TextureCritic, canvas: Array, hole: Array, critics: Sequence[Any], seed: streams.Seed
+    ) -> None:
+        self.canvas, self.hole = np.atleast_3d(canvas), hole
+        if not critic.units(0).is_whole.any():
+            raise CbrError(f"too little of the photograph is left to learn from: no {PATCH}x{PATCH} patch is whole")
+        Texture.__init__(self, critic, hole.shape[::-1], critics, seed)
+
+    def _coarsest_level(self) -> int:
+        """Coarse enough that patches reach across the hole, as long as enough of them are whole."""
+        depth = cv2.distanceTransform(np.pad(self.hole, 1).view(np.uint8), cv2.DIST_L2, 3).max()
+        wanted = min(super()._coarsest_level(), max(1, int(np.ceil(np.log2(max(depth, 1) / (PATCH / 2))))))
+        return next((level for level in range(wanted, 0, -1) if len(self.critic.units(level).numbers) >= 64), 0)
+
+    def _constraints(self, level: int, shape: tuple[int, ...]) -> tuple[Array | None, Array]:
+        canvas, hole = self.canvas, self.hole * np.uint8(255)
+        for _ in range(level):
+            canvas, hole = halved(canvas), halved(hole)
+        return canvas, np.repeat(hole[..., None] > 0, shape[2], axis=2)
+
+    def _noise(self) -> Array:
+        """The surroundings spread smoothly into the hole, and a little noise."""
+        assert self.fixed is not None
+        smooth = cv2.inpaint(self.fixed, self.free[..., 0] * np.uint8(255), 3, cv2.INPAINT_TELEA).reshape(
+            self.fixed.shape
+        )
+        noise = super()._noise().astype(np.float32)
+        return (smooth + 0.5 * (noise - noise.mean((0, 1)))).clip(0, 255)
+
+    def _mended(self, window: tuple[slice, slice], pixels: Array, hole: Array) -> Array:
+        made = flagged(self.photograph.copy(), None)
+        np.asarray(made)[window][hole] = self.scaling.undo(pixels[hole])
+        made.provenance = (self.provenance(),)
+        return made
+
+    def inputs(self) -> dict[str, Any]:
+        return {"photograph": self.photograph, "hole": self.hole}
+
+
+class Filling(_Mending):
+    """Fill the part of a photograph where `hole` is true with texture from round it. No other pixel changes.
+
+    Example:
+        (setv hole (np.zeros [256 256] bool)  (at hole 90:150 80:160) True)
+        (fill-hole (sample "gravel") hole)
+    """
+
+    name = "fill-hole"
+
+    def __init__(self, image: Array, hole: Array, critics: Sequence[Any] = (), seed: streams.Seed = None) -> None:
+        pixels = self._prepare(image)
+        hole = as_labels(hole, pixels.shape, "the hole's mask") == FOREGROUND
+        if not hole.any():
+            raise CbrError("the mask marks no hole to fill")
+        left, top, width, height = cv2.boundingRect(hole.view(np.uint8))
+
+        def around(margin: int) -> tuple[slice, slice]:
+            return slice(max(top - margin, 0), top + height + margin), slice(
+                max(left - margin, 0), left + width + margin
+            )
+
+        source, self.window = around(max(width, height, 192)), around(max(width, height, 64) // 2)
+        # The canvas wraps round, so a mirrored rim keeps a hole at one edge from seeing the other.
+        self.rim = 32
+        canvas, inner = (
+            np.pad(part, [(self.rim,) * 2] * 2 + [(0, 0)] * (part.ndim - 2), "symmetric")
+            for part in (pixels[self.window], hole[self.window])
+        )
+        self._begin(TextureCritic(pixels[source], ~hole[source]), canvas, inner, critics, seed)
+
+    @property
+    def result(self) -> Array:
+        inside = (slice(self.rim, -self.rim),) * 2
+        return self._mended(self.window, self._pixels()[inside], self.hole[inside])
+
+
+class Tiling(_Mending):
+    """Make an image tile, by making anew a `margin` of pixels along its edges (by default a tenth of its size).
+
+    Example:
+        (make-tileable (sample "gravel"))
+    """
+
+    name = "make-tileable"
+
+    def __init__(
+        self, image: Array, margin: int | None = None, critics: Sequence[Any] = (), seed: streams.Seed = None
+    ) -> None:
+        pixels = self._prepare(image)
+        critic, shorter = TextureCritic(pixels), min(pixels.shape[:2])
+        margin = max(2, shorter // 10) if margin is None else whole("margin", margin, 1, shorter // 2 - 1)
+        hole: Array = np.ones(pixels.shape[:2], bool)
+        hole[margin:-margin, margin:-margin] = False
+        # Rolled so that the edges meet in the middle, where the smooth start can see both sides.
+        self.shift = tuple(side // 2 for side in hole.shape)
+        self._begin(critic, np.roll(pixels, self.shift, (0, 1)), np.roll(hole, self.shift, (0, 1)), critics, seed)
+
+    @property
+    def result(self) -> Array:
+        pixels, hole = (np.roll(part, np.negative(self.shift), (0, 1)) for part in (self._pixels(), self.hole))
+        return self._mended((slice(None),) * 2, pixels, hole)
