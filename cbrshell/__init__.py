@@ -43,7 +43,7 @@ from cbrshell.nets.rbf import lps, unit_rbf
 from cbrshell.pictures.panels import plot, sheet
 from cbrshell.pictures.person import person
 from cbrshell.pictures.showing import show
-from cbrshell.storage.documents import load, save
+from cbrshell.storage.saving import load, save
 from cbrshell.sweeps.sweep import Sweep
 from cbrshell.sweeps.tables import summarise
 from cbrshell.textures.critics import TextureCritic as texture_critic

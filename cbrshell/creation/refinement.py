@@ -12,6 +12,7 @@ from cbrshell.jobs import streams
 from cbrshell.jobs.driver import Job, stack
 from cbrshell.nets.critic import Critic, as_critic, as_rows, as_span
 from cbrshell.nets.net import Training
+from cbrshell.storage.annotated import AnnotatedArray, annotated
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, number, numeric, whole
@@ -21,35 +22,6 @@ kernels = deferred("cbrshell.creation.kernels")
 
 MAX_VALUES = 250_000_000
 _LONGEST = {True: 1.0, False: 1e30}  # the longest step, in lengths of the direction, by whether that is the whole way
-
-
-class Creations(np.ndarray):
-    """An array of creations. `converged` says which reached the target; arrays computed from it are plain."""
-
-    converged: Array | None = None
-    provenance: tuple[dict[str, Any], ...] = ()
-
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        return array[()] if return_scalar else np.asarray(array)
-
-    def __getitem__(self, key: Any) -> Any:
-        part = np.asarray(self)[key]
-        if self.converged is None or isinstance(key, tuple) or part.ndim != self.ndim:
-            return part
-        return flagged(part, self.converged[key])
-
-    def __reduce__(self) -> Any:
-        return flagged, (np.asarray(self), self.converged)
-
-    def __repr__(self) -> str:
-        failed = 0 if self.converged is None else np.count_nonzero(~self.converged)
-        return repr(np.asarray(self)) + (f"  # {failed} did not converge" if failed else "")
-
-
-def flagged(creations: Array, converged: Array | None) -> Creations:
-    made = creations.view(Creations)
-    made.converged = converged
-    return made
 
 
 def _as_aim(target: Any, outputs: int) -> Array:
@@ -171,13 +143,13 @@ class Refinement(Job):
         return float(self.records[:, 0].mean()) if self.steps else None
 
     @property
-    def result(self) -> Creations:
+    def result(self) -> AnnotatedArray:
         creations = self.best.reshape(-1, *(self.critic.shape or (self.critic.inputs,)))
-        made = flagged(creations.copy(), self.records[:, 0] <= self.tolerance)
+        made = annotated(creations.copy(), self.records[:, 0] <= self.tolerance)
         made.provenance = (self.provenance(),)
         return made
 
-    def finish(self) -> Creations:
+    def finish(self) -> AnnotatedArray:
         failed = np.count_nonzero(self.records[:, 0] > self.tolerance)
         if failed and not any(isinstance(run.job, Training) for run in stack.runs):  # drafts are expected to fail
             advice = "`.converged` of the result says which; train the critic further, or raise :tolerance"

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from cbrshell.creation.refinement import Creations, Refinement
+from cbrshell.creation.refinement import Refinement
 from cbrshell.errors import CbrError
 from cbrshell.jobs import streams
 from cbrshell.jobs.driver import Redefinable, mending
 from cbrshell.nets.net import Net, Training
 from cbrshell.nets.patterns import PatternSet
+from cbrshell.storage.annotated import AnnotatedArray
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, instance, whole
 
@@ -69,7 +70,7 @@ class Reinforcement(Training):
             raise CbrError(f"the judge must give a verdict for each of the {len(drafts)} drafts, not {verdicts.size}")
         return verdicts.reshape(len(drafts), -1)
 
-    def _learn_from(self, drafts: Creations, verdicts: Array) -> None:
+    def _learn_from(self, drafts: AnnotatedArray, verdicts: Array) -> None:
         self.accepted = float((verdicts > 0.5).all(1).mean())
         self.patterns.teach(drafts, verdicts)
 
@@ -97,7 +98,7 @@ class Restriction(Reinforcement):
     def done(self) -> bool:  # type: ignore[override]
         return self.unblemished >= 200
 
-    def _learn_from(self, drafts: Creations, verdicts: Array) -> None:
+    def _learn_from(self, drafts: AnnotatedArray, verdicts: Array) -> None:
         good = (verdicts > 0.5).all(1)
         self.accepted = float(good.mean())
         self.unblemished = self.unblemished + len(drafts) if good.all() and np.all(drafts.converged) else 0

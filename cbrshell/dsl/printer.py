@@ -5,7 +5,7 @@ from typing import Any
 import hy
 import numpy as np
 
-from cbrshell.creation.refinement import Creations
+from cbrshell.storage.annotated import AnnotatedArray
 from cbrshell.support.arrays import Array
 
 MOST_VALUES = 64  # a larger array prints its shape and range
@@ -49,7 +49,7 @@ def as_lisp(value: Any) -> str:
     return text
 
 
-hy.repr_register([np.ndarray, Creations], _array)
+hy.repr_register([np.ndarray, AnnotatedArray], _array)
 hy.repr_register(
     [kind for kind in set(np.sctypeDict.values()) if np.dtype(kind).kind in "buif" and np.dtype(kind).itemsize <= 8],
     _number,

@@ -15,6 +15,8 @@ from cbrshell.errors import CbrError
 from cbrshell.images.depth import MAX_PIXELS, SURELY_16_BITS, as_bytes, as_grey, as_image
 from cbrshell.images.paint import Paint
 from cbrshell.storage.files import PathLike, as_path, replacing, reporting
+from cbrshell.storage.saved import Saved
+from cbrshell.storage.saving import FileFormat, register_format
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import whole
 from cbrshell.support.lazy import deferred
@@ -239,3 +241,12 @@ def save_image(image: Array, path: PathLike) -> None:
     kind = image_format(path)
     keeps_depth = pixels.ndim == 2 and (kind == "TIFF" or (kind == "PNG" and pixels.dtype == np.uint16))
     write_channels(pixels if keeps_depth else as_bytes(pixels), path, getattr(image, "provenance", None))
+
+
+def _save_as_image(value: Any, path: PathLike) -> None:
+    if isinstance(value, Saved) and not hasattr(value, "__array__"):
+        raise CbrError(f"a {value.kind} is not an image; save it as .json, or draw it with (show x :to {str(path)!r})")
+    save_image(value, path)
+
+
+register_format(SUFFIXES, FileFormat(_save_as_image, "an image, which load-image reads"))

@@ -129,6 +129,10 @@ class GeneratedPatterns:
     def name(self) -> str:
         return str(self.generate.name).replace("_", "-")
 
+    @property
+    def why_not_saved(self) -> str:
+        return f"{self.name} is code, and files hold only data; save what it was taught, {self.name}.taught"
+
     def __call__(self, count: int) -> Batch:
         made = self.generate(count)
         if not isinstance(made, tuple):

@@ -10,8 +10,8 @@ from cbrshell.errors import CbrError
 from cbrshell.nets.patterns import Patterns
 from cbrshell.pictures.panels import sheet
 from cbrshell.pictures.showing import show
-from cbrshell.storage import documents
 from cbrshell.storage.files import PathLike, as_path, check_writable
+from cbrshell.storage.saving import load, save
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import instance
 
@@ -42,7 +42,7 @@ def person(path: PathLike = "verdicts.json", draw: Callable[[Array], Any] | None
 
     def earlier() -> Patterns:
         return (
-            instance(f"what {path} holds", documents.load(path), Patterns, "a pattern set")
+            instance(f"what {path} holds", load(path), Patterns, "a pattern set")
             if as_path(path).exists()
             else Patterns()
         )
@@ -61,7 +61,7 @@ def person(path: PathLike = "verdicts.json", draw: Callable[[Array], Any] | None
             except EOFError:
                 raise CbrError(f"the input ended before a verdict was given; the earlier ones are in {path}") from None
         verdicts.teach(drafts, chosen)
-        documents.save(verdicts, path)
+        save(verdicts, path)
         return chosen
 
     earlier()

@@ -13,8 +13,8 @@ from typing import Any
 from cbrshell.errors import CbrError, CbrWarning
 from cbrshell.jobs import driver
 from cbrshell.shell.progress import ProgressBar
-from cbrshell.storage import documents
 from cbrshell.storage.files import claim
+from cbrshell.storage.saving import save
 
 
 class Aborted(BaseException):
@@ -116,7 +116,7 @@ class Console(driver.Host):
         if not self.output or path.exists():
             path = claim(f"{path.with_suffix('')}-interrupted", path.suffix)
         try:
-            documents.save(result, path)
+            save(result, path)
         except CbrError:
             path.unlink(missing_ok=True)
             raise

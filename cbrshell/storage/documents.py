@@ -9,11 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from cbrshell.creation.refinement import Creations, flagged
 from cbrshell.errors import CbrError
-from cbrshell.images.files import SUFFIXES, save_image
-from cbrshell.nets.patterns import GeneratedPatterns
-from cbrshell.storage.files import PathLike, as_path, replacing, reporting, write_text
+from cbrshell.storage.annotated import AnnotatedArray, annotated
+from cbrshell.storage.files import PathLike, as_path, replacing, reporting
 from cbrshell.storage.saved import KINDS, Saved
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, whole
@@ -61,9 +59,8 @@ def encode(value: Any, keeps_tuples: bool = True) -> Any:
         return {"tuple": items} if keeps_tuples and isinstance(value, tuple) else items
     if isinstance(value, dict):
         return {"dict": [[encode(key), encode(item)] for key, item in value.items()]}
-    if isinstance(value, GeneratedPatterns):
-        raise CbrError(f"{value.name} is code, and files hold only data; save what it was taught, {value.name}.taught")
-    raise CbrError(f"a value of type {type(value).__name__} cannot be saved; files hold data, never code")
+    refusal = f"a value of type {type(value).__name__} cannot be saved; files hold data, never code"
+    raise CbrError(getattr(value, "why_not_saved", refusal))
 
 
 def _recorded(value: Any) -> dict[str, Any]:
@@ -106,8 +103,8 @@ class _Decoder:
         if "mask" in data:
             return np.ma.array(array, mask=self._array(data["mask"]))
         if "converged" in data:
-            return flagged(array, finite("converged", self._array(data["converged"]), array.shape[:1], bool))
-        return array.view(Creations) if "provenance" in data else array
+            return annotated(array, finite("converged", self._array(data["converged"]), array.shape[:1], bool))
+        return array.view(AnnotatedArray) if "provenance" in data else array
 
 
 def decode(data: Any, path: PathLike) -> Any:
@@ -163,46 +160,8 @@ def read(path: PathLike) -> tuple[str, Any]:
     try:
         document = json.loads(raw)
     except (ValueError, RecursionError):
-        is_image = as_path(path).suffix.lower() in SUFFIXES
-        cause = "it is an image, which load-image reads" if is_image else "it is cut short, or is not a cbrshell file"
-        raise CbrError(f"cannot load {path}: {cause}") from None
+        raise CbrError(f"cannot load {path}: it is cut short, or is not a cbrshell file") from None
     check_header(document, path)
     if "value" not in document or document.get("sha256") != digest(document["value"]):
         raise CbrError(f"cannot load {path}: it was edited or damaged after it was saved (its checksum does not match)")
     return str(document.get("kind")), decode(document["value"], path)
-
-
-def save(value: Any, path: PathLike) -> None:
-    """Save a net, filter, pattern set, rules, table or plain data. The old file stays whole until the new one is.
-
-    A name that ends in .png or another image suffix saves an image, and .csv saves the table of a sweep.
-
-    Example:
-        (save critic "critic.json")
-    """
-    suffix = as_path(path).suffix.lower()
-    if suffix in SUFFIXES:
-        if isinstance(value, Saved) and not hasattr(value, "__array__"):
-            raise CbrError(
-                f"a {value.kind} is not an image; save it as .json, or draw it with (show x :to {str(path)!r})"
-            )
-        save_image(value, path)
-    elif suffix == ".csv":
-        if not hasattr(value, "as_csv"):
-            raise CbrError("only the table of a sweep can be saved as CSV")
-        write_text(path, value.as_csv(), "utf-8-sig")  # the mark tells spreadsheets the encoding
-    else:
-        write(value, path, value.kind if isinstance(value, Saved) else "data")
-
-
-def load(path: PathLike) -> Any:
-    """Load what `save` saved.
-
-    Example:
-        (save f "filter.json")
-        (load "filter.json")
-    """
-    kind, value = read(path)
-    if kind == "checkpoint":
-        raise CbrError(f"{path} is a checkpoint; run its job again with the same checkpoint to go on from it")
-    return value

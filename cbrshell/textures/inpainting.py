@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from cbrshell.creation.refinement import flagged
 from cbrshell.errors import CbrError
 from cbrshell.images.depth import Scaling, as_image
 from cbrshell.images.labels import FOREGROUND, as_labels
 from cbrshell.jobs import streams
+from cbrshell.storage.annotated import annotated
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import whole
 from cbrshell.support.lazy import cv2
@@ -58,7 +58,7 @@ class _Mending(Texture):
         return (smooth + 0.5 * (noise - noise.mean((0, 1)))).clip(0, 255)
 
     def _mended(self, window: tuple[slice, slice], pixels: Array, hole: Array) -> Array:
-        made = flagged(self.photograph.copy(), None)
+        made = annotated(self.photograph.copy(), None)
         np.asarray(made)[window][hole] = self.scaling.undo(pixels[hole])
         made.provenance = (self.provenance(),)
         return made

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from cbrshell.creation.refinement import flagged, refine_in_place
+from cbrshell.creation.refinement import refine_in_place
 from cbrshell.errors import CbrError
 from cbrshell.jobs import streams
 from cbrshell.jobs.driver import Job
+from cbrshell.storage.annotated import annotated
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import instance, whole
 from cbrshell.support.lazy import cv2
@@ -123,7 +124,7 @@ class Texture(Job):
 
     @property
     def result(self) -> Array:
-        made = flagged(self._pixels(), None)
+        made = annotated(self._pixels(), None)
         made.provenance = (self.provenance(),)
         return made
 
