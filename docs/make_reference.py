@@ -17,7 +17,7 @@ SECTIONS = {
     "Patterns and critics": ("nets",),
     "Textures": ("textures",),
     "Creation": ("creation", "person"),
-    "Filters": ("filters",),
+    "Filters": ("filters", "labels"),
     "Sweeps": ("sweeps",),
     "Files and pictures": ("cbrshell",),
 }
