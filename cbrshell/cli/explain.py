@@ -1,0 +1,43 @@
+"""`cbrshell explain`."""
+
+import os
+
+import cbrshell
+from cbrshell.cli.common import AddArgument, check_outputs, expectation, load_filter
+from cbrshell.filters import trees
+from cbrshell.filters.programs import source_text
+from cbrshell.pictures.figures import figure_format
+from cbrshell.shell.console import Console
+from cbrshell.storage.files import as_path
+
+USAGE = "FILTER.json [-o FIGURE.png]"
+
+
+def declare(add: AddArgument) -> None:
+    add("filter", metavar="FILTER.json")
+    add("image", nargs="?", metavar="IMAGE", help="the image for the figure (default: the one that it learned from)")
+    add("-o", "--output", metavar="FIGURE.png", help="draw input, operations, matrix and result")
+
+
+def run(console: Console, filter: str, image: str | None, output: str | None) -> int:
+    """Describe a filter: its program, the diagnosis of its matrices, and its rules."""
+    loaded = load_filter(filter)
+    if output:
+        figure_format(output)
+        recorded = (
+            as_path(filter).parent / str(record["image"]) for record in loaded.provenance[::-1] if "image" in record
+        )
+        image = image or next((str(path) for path in recorded if os.path.isfile(path)), None)
+        check_outputs([output], [filter, image])
+        cbrshell.show(loaded, on=cbrshell.load_image(image) if image else None, to=output)
+    print(f"A filter of {len(loaded.lookups)} lookup(s) for {loaded.scaling.depth} images; it marks {loaded.paint}.")
+    print(f"{expectation(loaded)}\n\nProgram\n{source_text(loaded)}\n\nDiagnosis")
+    for index, (lookup, diagnosis) in enumerate(zip(loaded.lookups, cbrshell.diagnose(loaded), strict=True)):
+        print(f"lookup {index}: {diagnosis!r}")
+        if diagnosis.separable:
+            tree = lookup.second if diagnosis.cut.axis else lookup.first
+            print(f"  it could be a threshold on {trees.as_text(tree)}: (as-threshold f {index})")
+    print(f"\nRules\n{cbrshell.rules(loaded, 12 if len(loaded.lookups) == 1 else 4)}")
+    if output:
+        print(f"\nThe figure is in {output}" + ("" if image else "; name an image after the filter to see it at work"))
+    return 0
