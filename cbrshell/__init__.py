@@ -26,8 +26,9 @@ from cbrshell.images.files import load_image, save_image
 from cbrshell.images.goals import load_goal
 from cbrshell.images.labels import f_measure
 from cbrshell.images.samples import cheque, sample
-from cbrshell.jobs.driver import Job, every, until
+from cbrshell.jobs.clauses import every, until
 from cbrshell.jobs.forms import JobForm, own_job
+from cbrshell.jobs.job import Job
 from cbrshell.jobs.streams import normal, seed, uniform
 from cbrshell.nets.backprop import BackpropNet as backprop_net
 from cbrshell.nets.cascade import CascadeNet as cascade_net

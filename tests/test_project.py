@@ -4,7 +4,7 @@ import re
 from .helpers import ROOT
 
 # IPython looks for its hook in the package.
-ALLOWED_UPWARD = {"__init__": {"shell"}, "support": {"jobs"}}
+ALLOWED_UPWARD = {"__init__": {"shell"}}
 
 
 def rooms():

@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import NoReturn
 
 from cbrshell.errors import CbrError
+from cbrshell.jobs.hosts import hosting
 from cbrshell.shell.console import Console, say
 from cbrshell.support.checks import near_miss
 from cbrshell.support.lazy import deferred
@@ -39,8 +40,7 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: error: {message}\n")
 
 
-def _dispatch(words: list[str]) -> int:
-    console = Console().install()
+def _dispatch(console: Console, words: list[str]) -> int:
     if words and words[0] in SUBCOMMANDS:
         command = _subcommand(words[0])
         parser = _Parser(prog=f"cbrshell {words[0]}", description=command.run.__doc__)
@@ -67,8 +67,11 @@ def main() -> int:
     # would take a fifth of a short run.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    console = Console()
+    console.install()
     try:
-        status = _dispatch(sys.argv[1:])
+        with hosting(console):
+            status = _dispatch(console, sys.argv[1:])
         sys.stdout.flush()
         return status
     except (CbrError, MemoryError) as error:

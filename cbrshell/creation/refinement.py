@@ -1,17 +1,15 @@
 """Creation by Refinement: move noise in the direction that a critic advises, until the critic approves."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from cbrshell.errors import CbrError, CbrWarning
+from cbrshell.errors import CbrError
 from cbrshell.jobs import streams
-from cbrshell.jobs.driver import Job, stack
+from cbrshell.jobs.job import Job
 from cbrshell.nets.critic import Critic, as_critic, as_rows, as_span
-from cbrshell.nets.net import Training
 from cbrshell.storage.annotated import AnnotatedArray, annotated
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
@@ -149,14 +147,10 @@ class Refinement(Job):
         made.provenance = (self.provenance(),)
         return made
 
-    def finish(self) -> AnnotatedArray:
+    def shortfall(self) -> str | None:
         failed = np.count_nonzero(self.records[:, 0] > self.tolerance)
-        if failed and not any(isinstance(run.job, Training) for run in stack.runs):  # drafts are expected to fail
-            advice = "`.converged` of the result says which; train the critic further, or raise :tolerance"
-            warnings.warn(
-                f"{failed} of {len(self.rows)} creations did not converge: {advice}", CbrWarning, stacklevel=5
-            )
-        return self.result
+        advice = "`.converged` of the result says which; train the critic further, or raise :tolerance"
+        return f"{failed} of {len(self.rows)} creations did not converge: {advice}" if failed else None
 
     def settings(self) -> dict[str, Any]:
         target = [None if value != value else value for value in self.aim.tolist()]

@@ -8,7 +8,7 @@ import numpy as np
 from cbrshell.creation.refinement import Refinement
 from cbrshell.errors import CbrError
 from cbrshell.jobs import streams
-from cbrshell.jobs.driver import Redefinable, mending
+from cbrshell.jobs.user_code import Redefinable, retrying
 from cbrshell.nets.net import Net, Training
 from cbrshell.nets.patterns import PatternSet
 from cbrshell.storage.annotated import AnnotatedArray
@@ -61,7 +61,7 @@ class Reinforcement(Training):
         if self.steps and self.steps % self.period == 0:
             job = Refinement(self.net, self.n, seed=self.rng, **self.creating)
             job.advance(DRAFT_STEPS)
-            self._learn_from(job.result, mending(self._verdicts, np.asarray(job.result)))
+            self._learn_from(job.result, retrying(self._verdicts, np.asarray(job.result)))
         super().advance(min(most, self.period - self.steps % self.period))
 
     def _verdicts(self, drafts: Array) -> Array:

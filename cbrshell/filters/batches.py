@@ -10,7 +10,7 @@ import numpy as np
 from cbrshell.errors import CbrError
 from cbrshell.filters.filter import Filter, as_filter
 from cbrshell.images.files import load_image, page_sizes, write_channels
-from cbrshell.jobs.driver import Job
+from cbrshell.jobs.job import Job
 from cbrshell.storage.files import PathLike, as_path, check_writable, identity, reporting
 from cbrshell.support.checks import number
 from cbrshell.support.threads import cores, spread

@@ -10,7 +10,7 @@ from cbrshell.filters import trees
 from cbrshell.filters.filter import Filter, as_filter, count_votes
 from cbrshell.filters.matrix import GREY, Matrix
 from cbrshell.jobs import streams
-from cbrshell.jobs.driver import Job
+from cbrshell.jobs.job import Job
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import whole
 from cbrshell.support.lazy import cv2

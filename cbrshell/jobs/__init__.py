@@ -1,1 +1,1 @@
-"""Long computations: the driver, random streams and checkpoints."""
+"""Long computations: jobs, their driver and hosts, random streams and checkpoints."""

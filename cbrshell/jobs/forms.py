@@ -6,7 +6,9 @@ from typing import Any
 
 from cbrshell.errors import CbrError
 from cbrshell.jobs.checkpoints import Checkpoint
-from cbrshell.jobs.driver import Clause, Job, Run
+from cbrshell.jobs.clauses import Clause
+from cbrshell.jobs.driver import Run
+from cbrshell.jobs.job import Job
 from cbrshell.storage.files import PathLike
 from cbrshell.support.checks import instance, near_miss
 

@@ -13,6 +13,10 @@ from cbrshell.support.checks import whole
 
 Seed = Any  # a whole number, a NumPy Generator, or None for the current stream
 
+# The last part of the key of a job's further streams, after its seed and its steps so far.
+CLAUSES = 1
+BREAK_LOOP = 2
+
 
 class Stream:
     """A seeded generator, made when it is first drawn from: most jobs never use their clauses' stream."""

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from cbrshell.errors import CbrError, Diverged
-from cbrshell.jobs import driver, streams
+from cbrshell.jobs import streams
 from cbrshell.nets.critic import MAX_WEIGHTS, as_span, miss
 from cbrshell.nets.net import Net
 from cbrshell.nets.product import product
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, number, whole
+from cbrshell.support.hooks import poll
 
 GROWTH = 2.0  # quickprop's mu: a step is at most this many times the last
 MARGIN = 0.4  # a pattern is right when every output is this near its target
@@ -45,7 +46,7 @@ def _quickprop(
         jump = np.where(is_far, np.float32(GROWTH), slopes / np.where(slopes == before, np.inf, before - slopes))
         steps, before = jump * steps - rate * slopes * (steps * slopes <= 0), slopes
         weights = weights + steps
-        driver.poll()
+        poll()
     return weights, epoch
 
 

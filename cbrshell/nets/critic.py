@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.jobs.driver import Redefinable, mending
+from cbrshell.jobs.user_code import Redefinable, retrying
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, instance, numeric, whole
 
@@ -103,7 +103,7 @@ class CustomCritic(Critic):
         return finite("the critic's scores", np.ravel(self.score(rows.astype(np.float64))), (len(rows),), np.float64)
 
     def judge(self, rows: Array) -> Array:
-        return mending(self._scores, rows).astype(np.float32)[:, None]
+        return retrying(self._scores, rows).astype(np.float32)[:, None]
 
     def _slopes(self, rows: Array) -> Array:
         if self.gradient:
@@ -120,7 +120,7 @@ class CustomCritic(Critic):
 
     def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
         critiques = self.judge(rows)
-        return critiques, mending(self._slopes, rows) * miss(aim, critiques)
+        return critiques, retrying(self._slopes, rows) * miss(aim, critiques)
 
     def __repr__(self) -> str:
         return f"(custom-critic {self.score.name} {self.inputs})"

@@ -7,7 +7,8 @@ import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.jobs import streams
-from cbrshell.jobs.driver import Job, mending
+from cbrshell.jobs.job import Job
+from cbrshell.jobs.user_code import retrying
 from cbrshell.nets.critic import Critic
 from cbrshell.nets.patterns import PatternSet, as_patterns
 from cbrshell.storage.saved import Saved
@@ -107,6 +108,7 @@ class Training(Job):
     name = "train"
     default_steps = 5000
     measure = "loss"
+    makes_drafts = True
     kept: tuple[str, ...] = ("loss", "batch", "settled_on")
 
     def __init__(
@@ -145,7 +147,7 @@ class Training(Job):
     def advance(self, most: int) -> None:
         net, end = self.net, self.steps + most
         while self.steps < end and (self.settled_on is None or not self.done):
-            batch = mending(self._draw, min(end - self.steps, 1 + 100_000 // self.batch))
+            batch = retrying(self._draw, min(end - self.steps, 1 + 100_000 // self.batch))
             taught = len(self.patterns.taught)
             losses = net.learn(*batch)
             net.curve.extend(losses)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.jobs import driver
+from cbrshell.jobs.user_code import Redefinable, namesake_in_use
 from cbrshell.nets.critic import as_rows
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
@@ -118,7 +118,7 @@ class GeneratedPatterns:
     """
 
     def __init__(self, generate: Callable[[int], Any], share: float = 0.25) -> None:
-        self.generate = driver.Redefinable("the pattern generator", generate)
+        self.generate = Redefinable("the pattern generator", generate)
         self.share = number("share", share, 0, 1)
         self.taught = Patterns()
         self.shape: tuple[int, ...] | None = None
@@ -194,12 +194,11 @@ def define_patterns(generate: Callable[[int], Any]) -> GeneratedPatterns:
     """What `defpatterns` does. A set of that name in a running job takes the new generator and keeps its lessons."""
     made = GeneratedPatterns(generate)
     made.generate.is_global = False  # the name is about to mean the set, not the function
-    for run in driver.stack.paused + driver.stack.runs:
-        running = getattr(run.job, "patterns", None)
-        if isinstance(running, GeneratedPatterns) and running.name == made.name:
-            running.generate = made.generate
-            return running
-    return made
+    running = namesake_in_use(made)
+    if running is None:
+        return made
+    running.generate = made.generate
+    return running
 
 
 def teach(patterns: PatternSet, inputs: Any, targets: Any = None) -> None:

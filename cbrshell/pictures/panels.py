@@ -12,7 +12,7 @@ from cbrshell.filters import trees
 from cbrshell.filters.filter import Filter
 from cbrshell.filters.matrix import Matrix
 from cbrshell.filters.rules.wording import Rules
-from cbrshell.jobs.driver import Job
+from cbrshell.jobs.job import Job
 from cbrshell.nets.net import Net
 from cbrshell.nets.patterns import Patterns
 from cbrshell.nets.rbf import UnitRbf

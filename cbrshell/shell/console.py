@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-import threading
 import time
 import warnings
 from collections.abc import Callable
@@ -11,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from cbrshell.errors import CbrError, CbrWarning
-from cbrshell.jobs import driver
+from cbrshell.jobs.driver import Run
+from cbrshell.jobs.hosts import Host, hosting, scope
+from cbrshell.jobs.job import Job
 from cbrshell.shell.progress import ProgressBar
 from cbrshell.storage.files import claim
 from cbrshell.storage.saving import save
@@ -25,12 +26,12 @@ def say(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-class Console(driver.Host):
+class Console(Host):
     def __init__(self) -> None:
         self.is_interactive = (
             sys.stdin is not None and sys.stdin.isatty() and (sys.stdout.isatty() or sys.stderr.isatty())
         )
-        self.take_a_break: Callable[[Exception | None], None] | None = None  # set where a prompt may open
+        self.take_a_break: Callable[[Run, Exception | None], None] | None = None  # set where a prompt may open
         self.output: Path | None = None  # where the result is meant to go
         self._shows_progress = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._bar: ProgressBar | None = None
@@ -38,13 +39,12 @@ class Console(driver.Host):
         self._has_announced = False
         self._show_other_warning = warnings.showwarning
 
-    def install(self) -> "Console":
-        driver.host = self
+    def install(self) -> None:
+        """Take over the process's signals and warnings."""
         signal.signal(signal.SIGINT, self._on_signal)
         signal.signal(signal.SIGTERM, self._on_signal)
         warnings.showwarning = self._show_warning
         warnings.simplefilter("always", CbrWarning)
-        return self
 
     def _show_warning(self, message: Any, category: type[Warning], *place: Any, **more: Any) -> None:
         if issubclass(category, CbrWarning):
@@ -54,7 +54,7 @@ class Console(driver.Host):
 
     def _on_signal(self, number: int, frame: Any) -> None:
         """Inside a job only note the signal: its state is half-changed now, and whole at the next poll."""
-        if driver.stack.runs and not self._signal:
+        if scope.get().running and not self._signal:
             self._signal = number
             return
         self._signal = 0
@@ -63,54 +63,53 @@ class Console(driver.Host):
     def forget_signals(self) -> None:
         self._signal = 0
 
-    def poll(self) -> None:
-        if threading.current_thread() is not threading.main_thread():
-            return
+    def poll(self, run: Run) -> None:
         if self._signal == signal.SIGINT and self.take_a_break:
-            self._pause(None)
+            self._pause(run, None)
         elif self._signal:
-            self._save_and_exit()
+            self._save_and_exit(run)
         elif self._shows_progress:
-            if self._bar is None or self._bar.run is not driver.stack.runs[0]:
-                self._bar = ProgressBar(driver.stack.runs[0])
+            if self._bar is None or self._bar.run is not run:
+                self._bar = ProgressBar(run)
             self._bar.update()
 
-    def leave(self) -> None:
+    def leave(self, run: Run) -> None:
         if self._bar:
             self._bar.put_away()
 
-    def mend(self, error: Exception) -> bool:
-        is_false_start = isinstance(error, CbrError) and not driver.stack.runs[0].job.steps  # nothing to lose yet
+    def recover(self, run: Run, error: Exception) -> bool:
+        is_false_start = isinstance(error, CbrError) and not run.job.steps  # nothing to lose yet
         if not self.take_a_break or is_false_start or isinstance(error, BrokenPipeError):
             return False
-        self._pause(error)
+        self._pause(run, error)
         return True
 
-    def _pause(self, error: Exception | None) -> None:
+    def _pause(self, run: Run, error: Exception | None) -> None:
         assert self.take_a_break
-        bar, runs, started, self._signal = self._bar, driver.stack.runs, time.perf_counter(), 0
-        self.leave()
-        sys.stderr.write("\r\x1b[K" * self._shows_progress)  # the terminal has echoed ^C
-        self.take_a_break(error)
+        bar, paused_at = self._bar, time.perf_counter()
+        self.forget_signals()
+        self.leave(run)
+        if self._shows_progress:
+            sys.stderr.write("\r\x1b[K")  # the terminal has echoed ^C
+        with hosting(self):
+            self.take_a_break(run, error)
         self._bar = bar
-        for run in runs:  # time at the prompt is not taken from a budget
-            run.started += time.perf_counter() - started
+        for waiting in scope.get().running:  # time at the prompt is not taken from a budget
+            waiting.started += time.perf_counter() - paused_at
 
-    def _save_and_exit(self) -> None:
-        self.leave()
-        runs, job = driver.stack.runs, driver.stack.runs[0].job
-        driver.stack.runs = []  # with no job running, a second signal acts at once
+    def _save_and_exit(self, run: Run) -> None:
+        self.leave(run)
+        job = run.job
         stopped = f"{job.name} was interrupted after {job.steps:,} {job.unit}"
-        try:
-            job.close()
-            say(f"{stopped}; the result so far is in {job.destination or self._rescue(job)}")
-        except CbrError as error:
-            say(f"{stopped}; the result so far was not saved: {error}")
-        finally:
-            driver.stack.runs = runs
+        with hosting(self):  # with no job running, a second signal acts at once
+            try:
+                job.close()
+                say(f"{stopped}; the result so far is in {job.destination or self._rescue(job)}")
+            except CbrError as error:
+                say(f"{stopped}; the result so far was not saved: {error}")
         raise SystemExit(128 + self._signal)
 
-    def _rescue(self, job: driver.Job) -> Path:
+    def _rescue(self, job: Job) -> Path:
         """Save the result so far, never over a file that exists: that may be a finished one."""
         result, path = job.result, self.output or Path(f"{job.name}.json")
         if not self.output or path.exists():

@@ -9,7 +9,8 @@ from typing import Any
 import hy
 
 from cbrshell.dsl.printer import as_lisp
-from cbrshell.jobs import driver, streams
+from cbrshell.jobs import streams
+from cbrshell.jobs.driver import Run
 from cbrshell.shell.console import Aborted, Console
 from cbrshell.shell.reports import is_users, report
 from cbrshell.shell.session import Session
@@ -85,25 +86,23 @@ class Repl:
             except EOFError:
                 return
 
-    def take_a_break(self, error: Exception | None = None) -> None:
-        """Pause the running jobs at a prompt, until the user resumes, finishes or aborts the outermost."""
-        run, stack = driver.stack.runs[0], driver.stack
+    def take_a_break(self, run: Run, error: Exception | None) -> None:
+        """Prompt until the user resumes, finishes or aborts `run`, the outermost of those that are paused."""
         if error:
             self.complain(error)
             vars(error)["_was_reported"] = True
         print(f"Paused in {run.job!r}, which is `job` here. (resume), (finish) or (abort).", file=sys.stderr)
         commands = {"job": run.job, "resume": resume, "finish": finish, "abort": abort}
-        runs, paused = stack.runs, stack.paused
-        stack.runs, stack.paused, self.depth = [], paused + runs, self.depth + 1
+        self.depth += 1
         try:
             # A stream of its own, so that whatever is tried here leaves the job's random numbers alone.
             with (
                 self._borrowing(_users_locals() | commands),
-                streams.using(streams.Stream(run.job.seed, run.job.steps, 2)),
+                streams.using(streams.Stream(run.job.seed, run.job.steps, streams.BREAK_LOOP)),
             ):
                 decision = self._until_decided(is_second_press=error is None)
         finally:
-            stack.runs, stack.paused, self.depth = runs, paused, self.depth - 1
+            self.depth -= 1
         if decision == "abort":
             raise Aborted
         run.stop(decision == "finish")

@@ -8,7 +8,7 @@ from typing import Any
 import numba
 from numba.core import event
 
-from cbrshell.jobs import driver
+from cbrshell.support import hooks
 
 _OPTIONS = {
     "nogil": True,
@@ -44,7 +44,7 @@ def _load_numba_without_scipy() -> None:
 class _Announcer(event.Listener):
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"].py_func.__module__.startswith("cbrshell."):
-            driver.host.compiling()
+            hooks.on_compile.get()()
 
     def on_end(self, ended: Any) -> None:
         pass

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, TypeVar
 
-from cbrshell.jobs import driver
+from cbrshell.support import hooks
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -40,13 +40,17 @@ def spread(function: Callable[[Item], Outcome], items: Iterable[Item], most: int
         try:
             for index, item in queue:
                 outcomes[index] = function(item)
-                driver.poll()  # does nothing on the helpers, which run no job
+                hooks.poll()  # does nothing on the helpers, which run no job
         except BaseException:
             waiting.clear()
             raise
 
+    def help_out(on_compile: Callable[[], None]) -> None:
+        hooks.on_compile.set(on_compile)
+        work()
+
     count = 0 if nested else min(cores(), len(waiting), most) - 1
-    helpers = [_pool(os.getpid()).submit(work) for _ in range(count)]
+    helpers = [_pool(os.getpid()).submit(help_out, hooks.on_compile.get()) for _ in range(count)]
     _inside.busy = nested or bool(helpers)
     try:
         work()

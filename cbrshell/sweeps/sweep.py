@@ -13,9 +13,12 @@ from typing import Any
 from cbrshell.errors import CbrError, CbrWarning
 from cbrshell.jobs import driver, streams
 from cbrshell.jobs.checkpoints import fingerprint
+from cbrshell.jobs.job import Job
+from cbrshell.jobs.user_code import Redefinable
 from cbrshell.storage import documents
 from cbrshell.storage.files import PathLike
 from cbrshell.support.checks import instance, whole
+from cbrshell.support.hooks import poll
 from cbrshell.support.threads import cores
 from cbrshell.sweeps.journal import ResultsFile
 from cbrshell.sweeps.tables import Table
@@ -44,7 +47,7 @@ def _code_of(code: Any) -> Any:
     return [code.co_code.hex(), code.co_names, [_code_of(constant) for constant in code.co_consts]]
 
 
-class Sweep(driver.Job):
+class Sweep(Job):
     """Call `trial` with every combination of the settings in `grid`, on all cores, and return the rows in grid order.
 
     A setting named "seed" also seeds the trial's random stream. A trial that fails gives a row with its "error". With
@@ -68,7 +71,7 @@ class Sweep(driver.Job):
         seed: streams.Seed = None,
     ) -> None:
         super().__init__(seed)
-        self.trial = driver.Redefinable("the trial", trial)
+        self.trial = Redefinable("the trial", trial)
         self.axes = _axes(grid)
         self.grid = [dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())]
         _check_call(trial, self.axes)
@@ -106,9 +109,8 @@ class Sweep(driver.Job):
                 self._record(self._workers.finished.get(timeout=driver.SLICE))
                 return
             except queue.Empty:
-                driver.poll()
-                if driver.stack.runs[0].stopped:
-                    raise driver.StepAbandoned from None
+                poll()
+                driver.abandon_step_if_stopped()
 
     def _record(self, arrival: tuple[int, bytes] | BaseException) -> None:
         if isinstance(arrival, BaseException):

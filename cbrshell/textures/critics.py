@@ -7,7 +7,7 @@ import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.images.depth import Scaling, as_image, as_list
-from cbrshell.jobs.driver import Redefinable, mending
+from cbrshell.jobs.user_code import Redefinable, retrying
 from cbrshell.nets.critic import Critic
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
@@ -88,7 +88,7 @@ class OwnCritic(Critic):
     def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
         image = rows.reshape(*self.size, self.channels)
         ways = (
-            self._over_tiles(self.critic, image) if isinstance(self.critic, Critic) else mending(self._over_all, image)
+            self._over_tiles(self.critic, image) if isinstance(self.critic, Critic) else retrying(self._over_all, image)
         )
         return np.zeros((1, 1), np.float32), ways.reshape(1, -1).copy()
 

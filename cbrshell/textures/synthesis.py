@@ -8,7 +8,7 @@ import numpy as np
 from cbrshell.creation.refinement import refine_in_place
 from cbrshell.errors import CbrError
 from cbrshell.jobs import streams
-from cbrshell.jobs.driver import Job
+from cbrshell.jobs.job import Job
 from cbrshell.storage.annotated import annotated
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import instance, whole

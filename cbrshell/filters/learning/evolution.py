@@ -25,7 +25,8 @@ from cbrshell.filters.trees import IMAGE, Pair
 from cbrshell.images.depth import Scaling, as_list
 from cbrshell.images.paint import Paint
 from cbrshell.jobs import streams
-from cbrshell.jobs.driver import Job, Redefinable, mending
+from cbrshell.jobs.job import Job
+from cbrshell.jobs.user_code import Redefinable, retrying
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import choice, number, whole
 
@@ -119,7 +120,7 @@ class Evolution(Job):
 
     def _fitness(self, score: Score) -> float:
         own = self.own_fitness
-        return mending(lambda: number("the fitness", own(score))) if own else default_fitness(score)
+        return retrying(lambda: number("the fitness", own(score))) if own else default_fitness(score)
 
     def _modeller(self, cells: Array) -> Model:
         """Less than the paper's effort, since it is spent on every individual."""
@@ -159,7 +160,7 @@ class Evolution(Job):
     def step(self) -> None:
         this, pairs = self._current_round(), self._candidates()
         known = len(this.judge.scores)
-        scores = mending(this.judge, pairs)
+        scores = retrying(this.judge, pairs)
         fitnesses = [self._fitness(score) for score in scores]
         population = [pairs[index] for index in self.search.ranking(pairs, scores, fitnesses)[: self.size]]
         this.sheet.evaluate.keep_only(tree for pair in population for tree in pair)

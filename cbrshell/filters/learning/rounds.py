@@ -12,8 +12,8 @@ from cbrshell.filters.learning.searches import GeneticProgramming
 from cbrshell.filters.learning.views import Pool, systematic
 from cbrshell.filters.operations.table import OPERATIONS
 from cbrshell.filters.trees import Pair
-from cbrshell.jobs.driver import poll
 from cbrshell.support.arrays import Array
+from cbrshell.support.hooks import poll
 
 FIT_PIXELS = 60_000
 FINALISTS = 4

@@ -1,0 +1,83 @@
+"""What a job is: a long computation that advances by steps."""
+
+from typing import Any
+
+import numpy as np
+
+from cbrshell.errors import CbrError
+from cbrshell.jobs import streams
+from cbrshell.version import VERSION
+
+
+class Job:
+    """A long computation that is whole between steps. A subclass defines `step` and `result`."""
+
+    name = "job"
+    unit = "steps"
+    default_steps: int | None = None  # the budget when the user gives none; None runs until `done`
+    total: int | None = None  # the steps after which it will be done, where that is known
+    measure = ""  # the attribute that the progress bar plots
+    kept: tuple[str, ...] = ()  # the attributes that a checkpoint holds
+    least = 1  # the fewest steps worth asking for at once, for a job that takes them in parallel and polls
+    destination: Any = None  # where its result is already, for a job that writes as it goes
+    makes_drafts = False  # true if the jobs started inside this one are expected to fall short, and need not say so
+    done = False
+
+    def __init__(self, seed: streams.Seed = None) -> None:
+        self.steps = 0
+        self.seed = streams.draw_seed(seed)
+        self.stream = streams.Stream(self.seed)
+
+    @property
+    def rng(self) -> "np.random.Generator":
+        return self.stream.rng
+
+    @property
+    def result(self) -> Any:
+        """The result so far. Reading it changes nothing that later steps depend on."""
+        return None
+
+    def step(self) -> None:
+        raise CbrError(f"{type(self).__name__} must define a step method")
+
+    def advance(self, most: int) -> None:
+        """Take up to `most` steps. The outcome must not depend on how the steps are grouped."""
+        for _ in range(most):
+            self.step()
+            self.steps += 1
+            if self.done:
+                break
+
+    def finish(self) -> Any:
+        """The value that the caller gets."""
+        return self.result
+
+    def shortfall(self) -> str | None:
+        """How the finished result falls short of what was asked for, if it does. The driver warns of it."""
+        return None
+
+    def close(self) -> None:
+        """Release what the job holds, however it ended."""
+
+    def settings(self) -> dict[str, Any]:
+        """The options that shape the result, as plain data."""
+        return {}
+
+    def inputs(self) -> dict[str, Any]:
+        """The data that the job starts from, by which a checkpoint tells whether it is this job's."""
+        return {}
+
+    def state(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.kept}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        for name in self.kept:
+            setattr(self, name, state[name])
+
+    def provenance(self) -> dict[str, Any]:
+        """What it takes to repeat the run so far."""
+        return {"job": self.name, "seed": self.seed, "steps": self.steps, "version": VERSION, **self.settings()}
+
+    def __repr__(self) -> str:
+        value = getattr(self, self.measure, None)
+        return f"({self.name} :{self.unit} {self.steps}" + (")" if value is None else f" :{self.measure} {value:.4g})")
