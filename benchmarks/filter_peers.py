@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from cbrshell.filters.learning.committee import binned
 from cbrshell.filters.learning.fitness import BINS, Judge, default_fitness
-from cbrshell.filters.operations.table import OPERATIONS
+from cbrshell.filters.operations.registry import OPERATIONS
 from cbrshell.filters.trees import IMAGE
 
 

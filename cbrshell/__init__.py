@@ -13,8 +13,8 @@ from cbrshell.filters.export import export_filter
 from cbrshell.filters.filter import scores
 from cbrshell.filters.learning.evolution import Evolution, Learning
 from cbrshell.filters.matrix import derive_matrix
-from cbrshell.filters.operations import table as _table
-from cbrshell.filters.operations.table import add_operation
+from cbrshell.filters.operations import registry as _registry
+from cbrshell.filters.operations.registry import add_operation
 from cbrshell.filters.programs import lookup, make_filter, matrix_of, vote
 from cbrshell.filters.programs import source_text as source
 from cbrshell.filters.relaxation import Relaxation
@@ -69,7 +69,7 @@ sweep = JobForm(Sweep)
 run_job = JobForm(own_job, "run-job")
 
 JOBS = [name for name, value in list(globals().items()) if isinstance(value, JobForm)]
-_operations = {name.replace("-", "_"): _table.checked(name) for name in _table.OPERATIONS}
+_operations = {name.replace("-", "_"): _registry.checked(name) for name in _registry.OPERATIONS}
 globals().update(_operations)
 
 __all__ = [

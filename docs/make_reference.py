@@ -39,7 +39,7 @@ def parts(value: object) -> tuple[str, str]:
 def section_of(name: str, value: object) -> str:
     place = (
         ["<operation>"]
-        if name in cbrshell.filters.operations.table.OPERATIONS
+        if name in cbrshell.filters.operations.registry.OPERATIONS
         else getattr(value, "make", value).__module__.split(".")
     )
     return next(title for title, words in SECTIONS.items() if set(words) & set(place))

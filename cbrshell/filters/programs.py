@@ -7,7 +7,7 @@ from cbrshell.errors import CbrError
 from cbrshell.filters import trees
 from cbrshell.filters.filter import Filter, as_filter, count_votes, vote_level
 from cbrshell.filters.matrix import Matrix, as_matrix, operands
-from cbrshell.filters.operations.table import Traced
+from cbrshell.filters.operations.registry import Traced
 from cbrshell.images.depth import Scaling
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import instance, whole

@@ -9,7 +9,7 @@ from typing import Any
 
 import cbrshell.filters.operations.built_in  # noqa: F401 - fills the table
 from cbrshell.errors import CbrError
-from cbrshell.filters.operations.table import OPERATIONS, check_size, find, need_colour
+from cbrshell.filters.operations.registry import OPERATIONS, check_size, find, need_colour
 from cbrshell.images.depth import as_grey
 from cbrshell.support.arrays import Array
 

@@ -15,7 +15,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from cbrshell.errors import CbrError
-from cbrshell.filters.operations.table import OPERATIONS
+from cbrshell.filters.operations.registry import OPERATIONS
 from cbrshell.jobs import streams
 from cbrshell.support.lazy import deferred
 

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import cbrshell as c
 from cbrshell.filters import trees
-from cbrshell.filters.operations.table import OPERATIONS
+from cbrshell.filters.operations.registry import OPERATIONS
 from cbrshell.filters.rules.approximation import mbpn_inputs, table_1, table_2, two_images
 from tests.helpers import hy
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cbrshell as c
-from cbrshell.filters.operations.table import OPERATIONS
+from cbrshell.filters.operations.registry import OPERATIONS
 from tests.filters.definitions import DEFINITIONS, SHORTFALL
 from tests.make_golden import GOLDEN
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cbrshell.filters.filter import count_votes
-from cbrshell.filters.learning.views import Pool, kernels, systematic
+from cbrshell.filters.learning.sampling.views import Pool, kernels, systematic
 from cbrshell.filters.trees import Pair
 from cbrshell.support.arrays import Array
 

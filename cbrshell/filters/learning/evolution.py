@@ -11,15 +11,15 @@ import numpy as np
 from cbrshell.errors import CbrError, CbrWarning
 from cbrshell.filters import trees
 from cbrshell.filters.filter import Filter, as_filter
+from cbrshell.filters.learning.boosting import Round, interest_in, needs_colour, survey
 from cbrshell.filters.learning.committee import Committee
-from cbrshell.filters.learning.examples import Examples
-from cbrshell.filters.learning.finishing import Finisher
+from cbrshell.filters.learning.final_fit import Finisher
 from cbrshell.filters.learning.fitness import Score, default_fitness
-from cbrshell.filters.learning.rounds import Round, interest_in, needs_colour, survey
+from cbrshell.filters.learning.sampling.examples import Examples
+from cbrshell.filters.learning.sampling.views import Pool
 from cbrshell.filters.learning.searches import SEARCHES, dominators
-from cbrshell.filters.learning.views import Pool
 from cbrshell.filters.matrix import Model
-from cbrshell.filters.operations import table
+from cbrshell.filters.operations import registry
 from cbrshell.filters.rules.approximation import METHODS, rules_for
 from cbrshell.filters.trees import IMAGE, Pair
 from cbrshell.images.depth import Scaling, as_list
@@ -94,7 +94,7 @@ class Evolution(Job):
         self.pairs: list[Pair] = [lookup[:2] for lookup in start.lookups][: self.lookups] if start else []
         self.population: list[Pair] = list(start.population) if start else []
         self.operations = self._choose_operations(operations, colour)
-        self.search = SEARCHES[self.method]([table.find(name) for name in self.operations], self.max_nodes)
+        self.search = SEARCHES[self.method]([registry.find(name) for name in self.operations], self.max_nodes)
         self.trouble = np.zeros(len(self.examples.cells))
         self.fitness: float | None = None
         self.scored = 0  # new individuals, in this process
@@ -105,13 +105,13 @@ class Evolution(Job):
         self._result: tuple[int, Any] = (-1, None)
 
     def _choose_operations(self, names: Sequence[Any] | None, colour: bool | None) -> list[str]:
-        given = table.OPERATIONS if names is None else [getattr(name, "__name__", str(name)) for name in names]
-        entries = [table.find(name.removeprefix(":").replace("_", "-")) for name in given]
+        given = registry.OPERATIONS if names is None else [getattr(name, "__name__", str(name)) for name in names]
+        entries = [registry.find(name.removeprefix(":").replace("_", "-")) for name in given]
         inherited = [entry for pair in self.pairs for tree in pair for entry in trees.operations_in(tree)]
         if any(entry.colour for entry in inherited + (entries if names else [])):
             colour = True
         if colour:
-            table.need_colour(self.examples.images[0])
+            registry.need_colour(self.examples.images[0])
         elif colour is None and names is None and self.examples.images[0].ndim == 3:
             colour = needs_colour(self.examples, self.seed)
         if not colour:
@@ -209,7 +209,7 @@ class Evolution(Job):
         return self.result
 
     def settings(self) -> dict[str, Any]:
-        built_in = [name for name, entry in table.OPERATIONS.items() if entry.built_in and not entry.colour]
+        built_in = [name for name, entry in registry.OPERATIONS.items() if entry.built_in and not entry.colour]
         return {
             "lookups": self.lookups,
             "search": self.method,

@@ -8,8 +8,8 @@ import numpy as np
 
 from cbrshell.filters import trees
 from cbrshell.filters.learning.committee import Sample, binned, kernels
-from cbrshell.filters.learning.examples import CELL
-from cbrshell.filters.learning.views import MARGIN, SIDE, Pool, systematic
+from cbrshell.filters.learning.sampling.examples import CELL
+from cbrshell.filters.learning.sampling.views import MARGIN, SIDE, Pool, systematic
 from cbrshell.filters.matrix import GREY, by_majority
 from cbrshell.filters.trees import Evaluator, Pair, Tree
 from cbrshell.support.arrays import Array

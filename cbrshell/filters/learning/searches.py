@@ -7,7 +7,7 @@ import numpy as np
 
 from cbrshell.filters import trees
 from cbrshell.filters.learning.fitness import Score
-from cbrshell.filters.operations.table import OPERATIONS, Operation
+from cbrshell.filters.operations.registry import OPERATIONS, Operation
 from cbrshell.filters.trees import IMAGE, Pair, Tree
 
 MAX_REACH = 80  # a tree that reads further would see more in use than the training views can show it

@@ -9,7 +9,7 @@ import functools
 
 import numpy as np
 
-from cbrshell.filters.operations.table import operation
+from cbrshell.filters.operations.registry import operation
 from cbrshell.support.arrays import Array
 from cbrshell.support.lazy import cv2, deferred
 

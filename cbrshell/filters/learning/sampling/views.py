@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cbrshell.filters.learning import augmentation
-from cbrshell.filters.learning.examples import CELL, Cell, Examples
+from cbrshell.filters.learning.sampling import augmentation
+from cbrshell.filters.learning.sampling.examples import CELL, Cell, Examples
 from cbrshell.filters.trees import Evaluator, Tree
 from cbrshell.images.labels import FOREGROUND, UNPAINTED
 from cbrshell.support.arrays import Array

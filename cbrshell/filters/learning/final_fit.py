@@ -6,9 +6,9 @@ import numpy as np
 
 from cbrshell.filters.filter import Lookup
 from cbrshell.filters.learning.committee import Committee, Sample, attention, draw
-from cbrshell.filters.learning.examples import HELD_OUT
 from cbrshell.filters.learning.fitness import GAPS, Score
-from cbrshell.filters.learning.views import Pool
+from cbrshell.filters.learning.sampling.examples import HELD_OUT
+from cbrshell.filters.learning.sampling.views import Pool
 from cbrshell.filters.matrix import GREY, MAX_WEIGHT, Matrix, Model, by_majority
 from cbrshell.filters.trees import Pair
 from cbrshell.support.arrays import Array

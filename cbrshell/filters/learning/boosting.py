@@ -6,11 +6,11 @@ from collections.abc import Callable
 import numpy as np
 
 from cbrshell.filters.learning.committee import Committee, Sample, attention, balanced, draw
-from cbrshell.filters.learning.examples import CELL, HELD_OUT, Examples
 from cbrshell.filters.learning.fitness import Approximation, Judge, Score, Sheet
+from cbrshell.filters.learning.sampling.examples import CELL, HELD_OUT, Examples
+from cbrshell.filters.learning.sampling.views import Pool, systematic
 from cbrshell.filters.learning.searches import GeneticProgramming
-from cbrshell.filters.learning.views import Pool, systematic
-from cbrshell.filters.operations.table import OPERATIONS
+from cbrshell.filters.operations.registry import OPERATIONS
 from cbrshell.filters.trees import Pair
 from cbrshell.support.arrays import Array
 from cbrshell.support.hooks import poll
