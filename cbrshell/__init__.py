@@ -6,15 +6,15 @@ from cbrshell.creation.doodles import doodle
 from cbrshell.creation.melodies import save_melody
 from cbrshell.creation.refinement import Refinement
 from cbrshell.creation.reinforcement import Reinforcement, Restriction
-from cbrshell.errors import CbrError
+from cbrshell.errors import CbrError, CbrWarning
 from cbrshell.filters.adapting import fuse, map_rules, relight, shift
 from cbrshell.filters.batches import Batch
 from cbrshell.filters.export import export_filter
-from cbrshell.filters.filter import scores
+from cbrshell.filters.filter import Filter, scores
 from cbrshell.filters.learning.evolution import Evolution, Learning
 from cbrshell.filters.matrix import derive_matrix
-from cbrshell.filters.operations import registry as _registry
 from cbrshell.filters.operations.registry import add_operation
+from cbrshell.filters.operations.registry import checked as _operation
 from cbrshell.filters.programs import lookup, make_filter, matrix_of, vote
 from cbrshell.filters.programs import source_text as source
 from cbrshell.filters.relaxation import Relaxation
@@ -33,10 +33,10 @@ from cbrshell.jobs.streams import normal, seed, uniform
 from cbrshell.nets.backprop import BackpropNet as backprop_net
 from cbrshell.nets.cascade import CascadeNet as cascade_net
 from cbrshell.nets.competitive import CompetitiveNet as competitive_net
+from cbrshell.nets.critic import Critic, critique
 from cbrshell.nets.critic import CustomCritic as custom_critic
-from cbrshell.nets.critic import critique
 from cbrshell.nets.features import FeatureNet as feature_net
-from cbrshell.nets.net import Training
+from cbrshell.nets.net import Net, Training
 from cbrshell.nets.patterns import GeneratedPatterns as generated_patterns
 from cbrshell.nets.patterns import Patterns as patterns
 from cbrshell.nets.patterns import teach
@@ -68,19 +68,66 @@ apply_to_files = JobForm(Batch)
 sweep = JobForm(Sweep)
 run_job = JobForm(own_job, "run-job")
 
-JOBS = [name for name, value in list(globals().items()) if isinstance(value, JobForm)]
-_operations = {name.replace("-", "_"): _registry.checked(name) for name in _registry.OPERATIONS}
-globals().update(_operations)
+blur = _operation("blur")
+box_blur = _operation("box-blur")
+blur_across = _operation("blur-across")
+blur_down = _operation("blur-down")
+median_blur = _operation("median-blur")
+erode = _operation("erode")
+dilate = _operation("dilate")
+opening = _operation("opening")
+closing = _operation("closing")
+top_hat = _operation("top-hat")
+black_hat = _operation("black-hat")
+local_range = _operation("local-range")
+line_opening = _operation("line-opening")
+line_closing = _operation("line-closing")
+light_streaks = _operation("light-streaks")
+dark_streaks = _operation("dark-streaks")
+contrast = _operation("contrast")
+deviation = _operation("deviation")
+standout = _operation("standout")
+flatten = _operation("flatten")
+stretch = _operation("stretch")
+valleys = _operation("valleys")
+ridges = _operation("ridges")
+pits = _operation("pits")
+edges = _operation("edges")
+slope_across = _operation("slope-across")
+slope_down = _operation("slope-down")
+owa = _operation("owa")
+texture_number = _operation("texture-number")
+invert = _operation("invert")
+subtract = _operation("subtract")
+compare = _operation("compare")
+average = _operation("average")
+darker = _operation("darker")
+lighter = _operation("lighter")
+ratio = _operation("ratio")
+redness = _operation("redness")
+blueness = _operation("blueness")
 
+# Written out, so that editors and type checkers can read it. A test holds it complete.
 __all__ = [
-    "CbrError", "Job", "add_operation", "approximate", "as_threshold", "backprop_net", "cascade_net", "cheque",
-    "competitive_net", "critique", "custom_critic", "derive_matrix", "diagnose", "doodle", "every", "export_filter",
-    "f_measure", "feature_net", "fuse", "generated_patterns", "load", "load_goal", "load_image", "lookup", "lps",
-    "make_filter", "map_rules", "matrix_of", "normal", "patterns", "person", "plot", "raw", "relight", "rescale",
-    "rules", "sample", "save", "save_image", "save_melody", "scores", "seed", "sheet", "shift", "show", "source",
-    "summarise", "teach", "texture_critic", "uniform", "unit_rbf", "until", "vote",
+    # classes
+    "CbrError", "CbrWarning", "Critic", "Filter", "Job", "Net",
+    # jobs
+    "apply_to_files", "create", "evolve", "fill_hole", "learn", "make_tileable", "reinforce", "relax",
+    "restrict_domain", "run_job", "sweep", "texture", "train",
+    # functions
+    "add_operation", "approximate", "as_threshold", "backprop_net", "cascade_net", "cheque", "competitive_net",
+    "critique", "custom_critic", "derive_matrix", "diagnose", "doodle", "every", "export_filter", "f_measure",
+    "feature_net", "fuse", "generated_patterns", "load", "load_goal", "load_image", "lookup", "lps", "make_filter",
+    "map_rules", "matrix_of", "normal", "patterns", "person", "plot", "raw", "relight", "rescale", "rules", "sample",
+    "save", "save_image", "save_melody", "scores", "seed", "sheet", "shift", "show", "source", "summarise", "teach",
+    "texture_critic", "uniform", "unit_rbf", "until", "vote",
+    # image operations
+    "average", "black_hat", "blueness", "blur", "blur_across", "blur_down", "box_blur", "closing", "compare",
+    "contrast", "dark_streaks", "darker", "deviation", "dilate", "edges", "erode", "flatten", "invert", "light_streaks",
+    "lighter", "line_closing", "line_opening", "local_range", "median_blur", "opening", "owa", "pits", "ratio",
+    "redness", "ridges", "slope_across", "slope_down", "standout", "stretch", "subtract", "texture_number", "top_hat",
+    "valleys",
 ]  # fmt: skip
-__all__ += [*JOBS, *_operations]
 
 
 def load_ipython_extension(shell: Any) -> None:

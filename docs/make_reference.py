@@ -24,10 +24,10 @@ SECTIONS = {
 
 
 def entries() -> dict[str, object]:
-    """Every name of the prelude and what it means. `Job` and `CbrError` are classes to use, not forms to call."""
+    """Every name of the prelude and what it means. Those with a capital are classes to use, not forms to call."""
     names = Session(ModuleType("reference")).names
-    own = {*cbrshell.__all__, *names["_hy_macros"], "apropos"} - {"Job", "CbrError"}
-    return {name: help.resolve(name, names) for name in sorted(map(typed, own))}
+    own = {*cbrshell.__all__, *names["_hy_macros"], "apropos"}
+    return {name: help.resolve(name, names) for name in sorted(map(typed, own)) if not name[0].isupper()}
 
 
 def parts(value: object) -> tuple[str, str]:

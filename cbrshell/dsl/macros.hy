@@ -3,7 +3,7 @@
 They reach those functions through `hy.I`, so that no variable of the user's can break them.
 A read-only install compiles this file at every start, so it is kept short."
 
-(import cbrshell
+(import cbrshell.dsl.names [JOBS]
         cbrshell.dsl.syntax [as-index job-macro threaded])
 
 (defmacro every [period #* body]
@@ -20,7 +20,7 @@ A read-only install compiles this file at every start, so it is kept short."
       (train critic pairs (until (< job.loss 0.01)))"
   (raise (SyntaxError "until belongs directly inside a job, such as (train net patterns (until ...))")))
 
-(for [name cbrshell.JOBS]
+(for [name JOBS]
   (setv (get _hy_macros name) (job-macro name)))
 
 (defmacro defpatterns [name parameters #* body]

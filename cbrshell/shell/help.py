@@ -8,8 +8,9 @@ from typing import Any
 
 import hy
 
-import cbrshell
+from cbrshell.dsl.names import JOBS
 from cbrshell.errors import CbrError
+from cbrshell.jobs.forms import JobForm
 from cbrshell.shell.core_forms import CORE_FORMS
 from cbrshell.shell.reports import typed
 from cbrshell.support.checks import near_miss
@@ -40,7 +41,7 @@ def resolve(name: str, names: dict[str, Any]) -> Any:
     """What a possibly dotted name means, without calling anything but attribute lookups; None if nothing."""
     try:
         first, *attributes = map(hy.mangle, name.split("."))
-        macro = None if attributes or first in cbrshell.JOBS else names.get("_hy_macros", {}).get(first)
+        macro = None if attributes or first in JOBS else names.get("_hy_macros", {}).get(first)
         value = macro or (names[first] if first in names else getattr(builtins, first))
         for attribute in attributes:
             value = getattr(value, attribute)
@@ -72,7 +73,7 @@ def usage(name: str, value: Any, width: float = math.inf) -> str:
     parameters = parameters_of(value)
     if parameters is None:
         return ""
-    clauses = ["clauses..."] if isinstance(value, cbrshell.jobs.forms.JobForm) else []
+    clauses = ["clauses..."] if isinstance(value, JobForm) else []
     words = [name, *map(_shown, parameters), *clauses]
     return f"({' '.join(words if len(' '.join(words)) + 2 <= width else (word.split()[0] for word in words))})"
 

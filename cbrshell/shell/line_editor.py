@@ -20,7 +20,7 @@ from prompt_toolkit.lexers import Lexer
 from prompt_toolkit.output import create_output
 from prompt_toolkit.styles import Style
 
-import cbrshell
+from cbrshell.dsl.names import JOBS, PUBLIC
 from cbrshell.shell import help, lexer
 from cbrshell.shell.core_forms import CORE_FORMS
 from cbrshell.shell.reports import typed
@@ -29,7 +29,7 @@ from cbrshell.shell.session import Session
 _NUMBER = re.compile(r"[-+]?(\d[\d_,]*\.?\d*|\.\d+)(e[-+]?\d+)?j?|0[xob][\da-f_]+|True|False|None|NaN|-?Inf", re.I)
 _STYLES = {"comment": "ansibrightblack", "string": "ansigreen", "number": "ansicyan", "keyword": "ansiyellow"}
 _STYLES |= {"form": "ansimagenta bold", "prelude": "ansiblue", "partner": "reverse", "prompt": "bold"}
-_JOBS = tuple(map(typed, cbrshell.JOBS))
+_JOBS = tuple(map(typed, JOBS))
 
 
 class Highlighter(Lexer):
@@ -42,7 +42,7 @@ class Highlighter(Lexer):
         name = token.text.replace("-", "_")
         if token.text in CORE_FORMS or token.text in ("->", "->>") or name in self.session.names["_hy_macros"]:
             return "form"
-        if name in cbrshell.__all__:
+        if name in PUBLIC:
             return "prelude"
         return "keyword" if name.startswith(":") else "number" if _NUMBER.fullmatch(token.text) else "atom"
 

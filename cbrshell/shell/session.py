@@ -11,8 +11,8 @@ from typing import Any
 import hy
 import numpy as np
 
-import cbrshell
 from cbrshell.dsl import macros  # type: ignore[attr-defined]
+from cbrshell.dsl.names import JOBS, PUBLIC
 from cbrshell.errors import CbrError
 from cbrshell.shell import help
 from cbrshell.shell.reports import is_users
@@ -22,11 +22,7 @@ from cbrshell.storage.files import as_path, reporting
 class Session:
     def __init__(self, module: ModuleType) -> None:
         self.module, self.names = module, vars(module)
-        prelude = {
-            name: getattr(cbrshell, name)
-            for name in cbrshell.__all__
-            if name not in macros._hy_macros.keys() - cbrshell.JOBS
-        }
+        prelude = {name: value for name, value in PUBLIC.items() if name in JOBS or name not in macros._hy_macros}
         for name, value in (prelude | {"np": np, "hy": hy, "apropos": help.apropos, "__has_prelude__": True}).items():
             self.names.setdefault(name, value)
         self.names["_hy_macros"] = macros._hy_macros | help.MACROS | self.names.get("_hy_macros", {})

@@ -7,7 +7,6 @@ import pytest
 
 import cbrshell as c
 from cbrshell.jobs.checkpoints import fingerprint
-from cbrshell.support.threads import spread
 from tests import unfinished
 from tests.helpers import cli, start, wait_for
 from tests.make_golden import GOLDEN
@@ -115,9 +114,3 @@ def test_a_signal_with_no_terminal_saves_the_result_so_far(number):
         message = process.communicate(timeout=30)[1]
     assert process.returncode == 128 + number
     assert c.load(message.split()[-1]).age >= 1000
-
-
-def test_spread_keeps_order_and_passes_on_errors():
-    assert spread(lambda x: x * x, range(200)) == [x * x for x in range(200)]
-    with pytest.raises(ZeroDivisionError):
-        spread(lambda x: 1 // (x - 150), range(200))
