@@ -9,8 +9,8 @@ import numpy as np
 from cbrshell.errors import CbrError, Diverged
 from cbrshell.jobs import streams
 from cbrshell.nets.critic import MAX_WEIGHTS, as_span
+from cbrshell.nets.engine.product import aligned_zeros, kernels, padded
 from cbrshell.nets.net import Net
-from cbrshell.nets.product import aligned_zeros, kernels, padded
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import choice, instance, number, whole
 from cbrshell.support.threads import spread

@@ -8,8 +8,8 @@ import numpy as np
 from cbrshell.errors import CbrError, Diverged
 from cbrshell.jobs import streams
 from cbrshell.nets.critic import MAX_WEIGHTS, as_span, miss
+from cbrshell.nets.engine.product import product
 from cbrshell.nets.net import Net
-from cbrshell.nets.product import product
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, number, whole
 from cbrshell.support.hooks import poll

@@ -6,8 +6,8 @@ import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.nets.critic import MAX_WEIGHTS, as_span
+from cbrshell.nets.engine.product import product
 from cbrshell.nets.net import Net
-from cbrshell.nets.product import product
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, whole
 

@@ -8,8 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from cbrshell.errors import CbrError
 from cbrshell.nets.critic import MAX_WEIGHTS, Critic, as_critic, as_rows, as_span
+from cbrshell.nets.engine.product import product
 from cbrshell.nets.net import Net
-from cbrshell.nets.product import product
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, instance, whole
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.nets.critic import Critic, miss
-from cbrshell.nets.product import product
+from cbrshell.nets.engine.product import product
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, whole

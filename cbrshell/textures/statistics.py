@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cbrshell.nets.critic import Critic
-from cbrshell.nets.product import product
+from cbrshell.nets.engine.product import product
 from cbrshell.support.arrays import Array
 from cbrshell.support.lazy import cv2
 from cbrshell.support.threads import spread

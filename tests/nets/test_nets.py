@@ -3,7 +3,7 @@ import pytest
 
 import cbrshell as c
 from cbrshell.errors import Diverged
-from cbrshell.nets.product import product
+from cbrshell.nets.engine.product import product
 
 XOR = ([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0])
 SQUASH = {

@@ -16,7 +16,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from cbrshell.nets.product import PAD, padded
+from cbrshell.nets.engine.product import PAD, padded
 from cbrshell.support.arrays import Array
 from cbrshell.support.compiling import helper, kernel
 

@@ -5,7 +5,7 @@ import numpy as np
 from cbrshell.support.arrays import Array
 from cbrshell.support.lazy import deferred
 
-kernels = deferred("cbrshell.nets.kernels")
+kernels = deferred("cbrshell.nets.engine.kernels")
 
 PAD = 16  # the kernels' rows are whole multiples of this
 

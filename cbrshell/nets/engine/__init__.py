@@ -1,0 +1,1 @@
+"""Stacks of layers, and the compiled loops that run them."""
