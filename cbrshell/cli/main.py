@@ -1,8 +1,6 @@
 """The command line: arguments to calls."""
 
 import argparse
-import atexit
-import gc
 import importlib
 import os
 import sys
@@ -12,6 +10,7 @@ from typing import NoReturn
 from cbrshell.errors import CbrError
 from cbrshell.jobs.hosts import hosting
 from cbrshell.shell.console import Console, say
+from cbrshell.support import process
 from cbrshell.support.checks import near_miss
 from cbrshell.support.lazy import deferred
 from cbrshell.version import VERSION
@@ -63,10 +62,7 @@ def _dispatch(console: Console, words: list[str]) -> int:
 
 
 def main() -> int:
-    # Importing Numba makes a great many objects that never die. Searching them for garbage, then and at exit,
-    # would take a fifth of a short run.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    process.take_over()
     console = Console()
     console.install()
     try:

@@ -8,7 +8,7 @@ from typing import Any
 import numba
 from numba.core import event
 
-from cbrshell.support import hooks
+from cbrshell.support import hooks, process
 
 _OPTIONS = {
     "nogil": True,
@@ -32,7 +32,10 @@ def helper(function: Callable[..., Any]) -> Any:
 
 
 def _load_numba_without_scipy() -> None:
-    """Where SciPy is installed, Numba imports its linalg to choose how to compile np.correlate: 70 ms."""
+    """Where SciPy is installed, Numba imports its linalg to choose how to compile np.correlate: 70 ms.
+
+    Numba then believes for good that there is no BLAS, so a guest must not do this.
+    """
     if "scipy.linalg" not in sys.modules:
         sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
         try:
@@ -50,5 +53,6 @@ class _Announcer(event.Listener):
         pass
 
 
-_load_numba_without_scipy()
+if process.is_ours:
+    _load_numba_without_scipy()
 event.register("numba:compile", _Announcer())
