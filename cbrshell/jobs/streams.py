@@ -13,6 +13,8 @@ from cbrshell.support.checks import whole
 
 Seed = Any  # a whole number, a NumPy Generator, or None for the current stream
 
+SEED_BITS = 48  # of a seed drawn from a stream; it stays exact as a float, and so in any reader of JSON
+
 # The last part of the key of a job's further streams, after its seed and its steps so far.
 CLAUSES = 1
 BREAK_LOOP = 2
@@ -53,7 +55,7 @@ def using(stream: Stream) -> Iterator[None]:
 def draw_seed(source: Seed = None) -> int:
     """A seed: `source` itself if it is a number, else one drawn from it or from the current stream."""
     if source is None or isinstance(source, np.random.Generator):
-        return int((source or current()).random() * 2**48)
+        return int((source or current()).random() * 2**SEED_BITS)
     return whole("seed", source, 0)
 
 

@@ -21,10 +21,14 @@ from cbrshell.support.checks import instance, whole
 from cbrshell.support.hooks import poll
 from cbrshell.support.threads import cores
 from cbrshell.sweeps.journal import ResultsFile
+from cbrshell.sweeps.pools import ClusterPool, LocalPool
 from cbrshell.sweeps.tables import Table
-from cbrshell.sweeps.workers import Task, Workers, parcel, pickled
+from cbrshell.sweeps.trials import Report, Task, parcel, pickled
+from cbrshell.sweeps.workers import Feeder
 
 MAX_TRIALS = 1_000_000
+MAX_WORKERS = 1024
+SEED_DIGITS = streams.SEED_BITS // 4  # hexadecimal digits of a trial's key that go into its seed
 
 
 def _plain(value: Any) -> Any:
@@ -76,11 +80,11 @@ class Sweep(Job):
         self.grid = [dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())]
         _check_call(trial, self.axes)
         self.keys = [_key(settings) for settings in self.grid]
-        self.count = cores() if workers is None else whole("workers", workers, 1, 1024)
+        self.count = cores() if workers is None else whole("workers", workers, 1, MAX_WORKERS)
         self.scheduler, self.outcomes = scheduler, {}
         self.warnings: list[str] = []
         self._sent = parcel(trial)
-        self._workers: Workers | None = None
+        self._feeder: Feeder | None = None
         self._file = None
         if results is not None:
             code = documents.digest(_code_of(getattr(trial, "__code__", None)))
@@ -97,38 +101,43 @@ class Sweep(Job):
 
     def _task(self, place: int) -> Task:
         settings = self.grid[place]
-        seed = streams.draw_seed(settings["seed"]) if "seed" in settings else self.seed ^ int(self.keys[place][:12], 16)
+        if "seed" in settings:
+            seed = streams.draw_seed(settings["seed"])
+        else:
+            seed = self.seed ^ int(self.keys[place][:SEED_DIGITS], 16)
         return Task(place, pickled("a setting", {_argument(name): value for name, value in settings.items()}), seed)
 
     def advance(self, most: int) -> None:
-        if self._workers is None:
+        if self._feeder is None:
             tasks = [self._task(place) for place in range(len(self.grid)) if place not in self.outcomes]
-            self._workers = Workers(self._sent, tasks, self.count, self.scheduler)
+            pool = ClusterPool(self.scheduler) if self.scheduler else LocalPool(self.count)
+            self._feeder = Feeder(pool, self._sent, tasks)
         while True:
             try:
-                self._record(self._workers.finished.get(timeout=driver.SLICE))
+                self._record(self._feeder.finished.get(timeout=driver.SLICE))
                 return
             except queue.Empty:
                 poll()
                 driver.abandon_step_if_stopped()
 
-    def _record(self, arrival: tuple[int, bytes] | BaseException) -> None:
+    def _record(self, arrival: Report | BaseException) -> None:
         if isinstance(arrival, BaseException):
             raise arrival
-        place, outcome = arrival[0], pickle.loads(arrival[1])
-        self.warnings += [outcome.pop("warning")] if "warning" in outcome else []
+        place, outcome = arrival.place, pickle.loads(arrival.outcome)
+        if "warning" in outcome:
+            self.warnings.append(outcome.pop("warning"))
         self.outcomes[place] = self._file.add(self.keys[place], self.grid[place], outcome) if self._file else outcome
         self.steps += 1
 
     def close(self) -> None:
-        if self._workers:
-            self._workers.stop()
-            while not self._workers.finished.empty():  # what finished during a break is kept too
-                if isinstance(arrival := self._workers.finished.get(), tuple):
+        if self._feeder:
+            self._feeder.stop()
+            while not self._feeder.finished.empty():  # what finished during a break is kept too
+                if isinstance(arrival := self._feeder.finished.get(), Report):
                     self._record(arrival)
         if self._file:
             self._file.close()
-        self._workers = self._file = None
+        self._feeder = self._file = None
 
     @property
     def result(self) -> Table:

@@ -8,13 +8,14 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import cbrshell as c
-from cbrshell.errors import CbrWarning
+from cbrshell.support.threads import cores
 from tests import unfinished
 from tests.helpers import hy, start, wait_for
 from tests.make_golden import GOLDEN
@@ -47,7 +48,7 @@ def test_errors_and_deaths_become_rows():
     def trial(x):
         return os.kill(os.getpid(), signal.SIGKILL) if x == 2 else 12 // x
 
-    with pytest.warns(CbrWarning, match="2 of 7 trials failed"):
+    with pytest.warns(c.CbrWarning, match="2 of 7 trials failed"):
         rows = c.sweep(trial, {"x": range(7)})
     assert results(rows) == [None, 12, None, 4, 3, 2, 2]
     assert "ZeroDivisionError" in rows[0]["error"] and "died" in rows[2]["error"]
@@ -84,6 +85,29 @@ def test_ctrl_c_keeps_what_is_finished():
         message = process.communicate(timeout=30)[1]
     assert process.returncode == 130 and len(message.splitlines()) == 1
     assert results(c.load(message.split()[-1])) == [0, 1, 2]
+
+
+def test_a_sweep_that_ends_early_kills_its_trials_and_a_whole_one_leaves_its_workers_for_the_next():
+    def trial(x):
+        Path(f"pid-{x}").write_text(str(os.getpid()))
+        time.sleep(100 * x)
+        return os.getpid()
+
+    first, second = (results(c.sweep(trial, {"x": [0]}, workers=1)) for _ in range(2))
+    assert first == second
+    stuck = c.until(lambda job: wait_for(lambda: Path("pid-1").exists() and Path("pid-1").read_text()) or True)
+    assert len(c.sweep(trial, {"x": [0, 1]}, stuck, workers=1)) == 1
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(Path("pid-1").read_text()), 0)
+
+
+def test_a_trial_has_one_thread_and_its_warning_is_passed_on():
+    def trial(x):
+        warnings.warn("look out", stacklevel=1)
+        return cores()
+
+    with pytest.warns(c.CbrWarning, match="1 of 1 trials warned, such as: look out"):
+        assert list(c.sweep(trial, {"x": [0]}, workers=1)) == [{"x": 0, "result": 1}]
 
 
 def test_summaries_tables_and_csv():
