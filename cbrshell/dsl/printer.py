@@ -5,6 +5,7 @@ from typing import Any
 import hy
 import numpy as np
 
+from cbrshell.dsl.syntax import Source
 from cbrshell.storage.annotated import AnnotatedArray
 from cbrshell.support.arrays import Array
 
@@ -43,14 +44,17 @@ def _array(array: Array) -> str:
 
 def as_lisp(value: Any) -> str:
     """What the prompt prints for `value`."""
+    if isinstance(value, Source):
+        return str(value)
     text = _array(value) if isinstance(value, np.ndarray) else str(hy.repr(value))
     if type(value) in (list, tuple, dict, set) and len(text) > MOST_CHARACTERS:
         return f"{text[:MOST_CHARACTERS]} ...  ; {len(value):,} items"
     return text
 
 
-hy.repr_register([np.ndarray, AnnotatedArray], _array)
-hy.repr_register(
-    [kind for kind in set(np.sctypeDict.values()) if np.dtype(kind).kind in "buif" and np.dtype(kind).itemsize <= 8],
-    _number,
-)
+def register_numpy() -> None:
+    """Make `hy.repr` print NumPy's arrays and numbers as the prompt does. It cannot be undone, so no guest calls it."""
+    kinds = map(np.dtype, set(np.sctypeDict.values()))
+    numbers = [kind.type for kind in kinds if kind.kind in "buif" and kind.itemsize <= 8]
+    hy.repr_register([np.ndarray, AnnotatedArray], _array)
+    hy.repr_register(numbers, _number)

@@ -1,6 +1,6 @@
 """The parts of the macros that only take forms apart. They are Python so that start-up need not compile them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import hy
@@ -50,13 +50,44 @@ def threaded(value: Any, forms: Sequence[Any], goes_last: bool) -> Any:
     return value
 
 
-class Source(str):
-    """The text of a form. It prints as it is, and Hy compiles it as the form."""
+class Source(Expression):
+    """A form that prints as the text that it was read from."""
+
+    text: str
+
+    def __new__(cls, parts: Iterable[Any], text: str | None = None) -> Any:
+        if text is None:  # a slice or a sum, of which the text would not be true
+            return Expression(parts)
+        source = super().__new__(cls, parts)
+        source.text = text
+        return source
+
+    def replace(self, other: Any, recursive: bool = True) -> Any:
+        """Hy calls this on a form that it is about to compile, and it compiles no subclass of its models."""
+        return Expression(self).replace(other, recursive)
+
+    def __eq__(self, other: Any) -> bool:
+        return isinstance(other, Expression) and tuple(self) == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+    def __reduce__(self) -> Any:
+        return _read, (self.text,)
+
+    def __str__(self) -> str:
+        return self.text
+
+    __repr__ = __str__
 
 
-hy.models._wrappers[Source] = lambda text: hy.read(str(text))
 hy.repr_register(Source, str)
 
 
+def _read(text: str) -> Source:
+    return Source(hy.read(text), text)
+
+
 def source_form(filter: Filter, name: str) -> Source:
-    return Source(source_text(filter, name))
+    """What `(source f)` gives. `name` is the text of the expression that gives the filter."""
+    return _read(source_text(filter, name))

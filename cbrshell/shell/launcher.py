@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from cbrshell.dsl.printer import register_numpy
 from cbrshell.errors import CbrError
 from cbrshell.pictures.showing import screen
 from cbrshell.shell.console import Aborted, Console, say
@@ -15,6 +16,7 @@ from cbrshell.support.checks import near_miss
 
 
 def _launch(console: Console, program: Callable[[Session], object] | None, then_prompt: bool) -> int:
+    register_numpy()
     session = Session.main()
     repl = Repl(session, console)
     if console.is_interactive:
