@@ -8,10 +8,10 @@ from typing import Any
 
 import hy
 
+from cbrshell.dsl.core_forms import CORE_FORMS
 from cbrshell.dsl.names import JOBS
 from cbrshell.errors import CbrError
 from cbrshell.jobs.forms import JobForm
-from cbrshell.shell.core_forms import CORE_FORMS
 from cbrshell.shell.reports import typed
 from cbrshell.support.checks import near_miss
 

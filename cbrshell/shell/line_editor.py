@@ -20,9 +20,9 @@ from prompt_toolkit.lexers import Lexer
 from prompt_toolkit.output import create_output
 from prompt_toolkit.styles import Style
 
+from cbrshell.dsl.core_forms import CORE_FORMS
 from cbrshell.dsl.names import JOBS, PUBLIC
 from cbrshell.shell import help, lexer
-from cbrshell.shell.core_forms import CORE_FORMS
 from cbrshell.shell.reports import typed
 from cbrshell.shell.session import Session
 

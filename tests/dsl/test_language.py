@@ -7,8 +7,8 @@ import hy as hylang
 import pytest
 
 import cbrshell as c
+from cbrshell.dsl.core_forms import CORE_FORMS
 from cbrshell.shell import lexer
-from cbrshell.shell.core_forms import CORE_FORMS
 from tests.helpers import COMMAND, cli, hy
 
 
