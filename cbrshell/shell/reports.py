@@ -110,8 +110,7 @@ def _message(error: BaseException, sources: list[str]) -> str:
     }
     spellings = {hy.mangle(word): word for word in words if word}
     text = re.sub(r"\. Did you mean '\w+'\?$", "", str(error))
-    for internal, name in _public_names().items():
-        text = text.replace(internal, name)
+    text = re.sub(r"\w+\.__init__", lambda found: _public_names().get(found[0], found[0]), text)
     if isinstance(error, KeyError | OSError):  # these quote data, not names
         return text
     return re.sub(r"\w+", lambda word: typed(word[0]) if "hyx_" in word[0] else spellings.get(word[0], word[0]), text)
