@@ -13,7 +13,7 @@ from cbrshell.shell.session import Session
 # A name goes under the first heading that has a word of its module's name.
 SECTIONS = {
     "Image operations": ("<operation>",),
-    "Language": ("dsl", "streams", "help", "forms"),
+    "Language": ("dsl", "streams", "help", "help_macros", "forms"),
     "Patterns and critics": ("nets",),
     "Textures": ("textures",),
     "Creation": ("creation", "person"),

@@ -1,4 +1,4 @@
-"What the form of a job, such as (train ...), expands to. It is loaded when the first one is compiled."
+"What the form of a job, such as (train ...), expands to."
 
 (defn clause? [form]
   (and (isinstance form hy.models.Expression) form (in (get form 0) #('every 'until))))
@@ -13,7 +13,8 @@
 
 (defn expand [name arguments]
   "The clauses run in a `for` loop over the run, so that they can set the caller's variables."
-  (setv clauses (list (filter clause? arguments))
+  (setv name (hy.models.Symbol name)
+        clauses (list (filter clause? arguments))
         ours `(. hy I cbrshell ~name)
         [run due error] (gfor _ (range 3) (hy.gensym))
         branches [])

@@ -1,10 +1,10 @@
 "The prelude's macros: thin syntax over plain functions.
 
 They reach those functions through `hy.I`, so that no variable of the user's can break them.
-A read-only install compiles this file at every start, so it is kept short."
+A read-only install compiles this file at every start, so a macro of any length is expanded in a file of its
+own, which is loaded when the macro is first used."
 
-(import cbrshell.dsl.names [JOBS]
-        cbrshell.dsl.syntax [as-index job-macro threaded])
+(import cbrshell.dsl.names [JOBS])
 
 (defmacro every [period #* body]
   "A clause of a job: run the body after every `period` steps. In it, `job` is the running job.
@@ -19,6 +19,9 @@ A read-only install compiles this file at every start, so it is kept short."
   Example:
       (train critic pairs (until (< job.loss 0.01)))"
   (raise (SyntaxError "until belongs directly inside a job, such as (train net patterns (until ...))")))
+
+(defn job-macro [name]
+  (fn [#* arguments] (hy.I.cbrshell/dsl/clauses.expand name arguments)))
 
 (for [name JOBS]
   (setv (get _hy_macros name) (job-macro name)))
@@ -38,11 +41,7 @@ A read-only install compiles this file at every start, so it is kept short."
   Example:
       (defoperation speckle [image size] :sizes [3 5 9] :passes 1
         (subtract (dilate image size) image))"
-  (setv options [] function (hy.gensym))
-  (while (and (> (len body) 2) (isinstance (get body 0) hy.models.Keyword))
-    (setv options [#* options #* (cut body 2)] body (cut body 2 None)))
-  `(do (defn ~function ~parameters ~@body)
-       (setv ~name (hy.I.cbrshell.add-operation ~(str name) ~function ~@options))))
+  (hy.I.cbrshell/dsl/operations.expand name parameters body))
 
 (defmacro at [array #* indices]
   "NumPy's indexing, with i:j, :5, ::2 and : as slices. It can also be set.
@@ -51,22 +50,21 @@ A read-only install compiles this file at every start, so it is kept short."
       (setv x (uniform 4 6)  i 1)
       (setv (at x i:3 ::2) 0)
       (at x : -1)"
-  (setv parts (list (map as-index indices)))
-  `(get ~array ~(if (= (len parts) 1) (get parts 0) `#(~@parts))))
+  (hy.I.cbrshell/dsl/indexing.expand array indices))
 
 (defmacro -> [value #* forms]
   "Pass a value through forms as the first argument of each: (-> x (f 1) g) is (g (f x 1)).
 
   Example:
       (-> image (blur 5) (black-hat 9) .max)"
-  (threaded value forms False))
+  (hy.I.cbrshell/dsl/pipelines.expand value forms False))
 
 (defmacro ->> [value #* forms]
   "Pass a value through forms as the last argument of each: (->> x (f 1) g) is (g (f 1 x)).
 
   Example:
       (->> (uniform 5) (* 10) np.round)"
-  (threaded value forms True))
+  (hy.I.cbrshell/dsl/pipelines.expand value forms True))
 
 (defmacro source [filter]
   "A filter as a Lisp form in `image`, to print, edit or pass to `hy.eval`. It gives the same pixels.

@@ -4,6 +4,7 @@ import builtins
 import inspect
 import math
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import hy
@@ -83,7 +84,9 @@ def describe(name: str, value: Any) -> str:
     return "\n\n".join(filter(None, [usage(name, value), text]))
 
 
-def print_doc(name: str, evaluate: Any) -> None:
+def print_doc(form: Any, evaluate: Callable[[], Any]) -> None:
+    """What `(doc form)` does. `evaluate` gives the form's value, for one that is more than a global name."""
+    name = str(form) if isinstance(form, str) else hy.repr(form).removeprefix("'")
     names = evaluate.__globals__
     value = resolve(name, names)
     if value is None and name not in CORE_FORMS:
@@ -114,31 +117,3 @@ def apropos(word: str) -> None:
             if word in name.lower() or word in text.lower():
                 found.append((word not in name.lower(), f"{name:18} {(text.splitlines() or [''])[0]}"))
     print("\n".join(line for _, line in sorted(found)) or f"Nothing mentions {word}.")
-
-
-def _call(function: str, *arguments: Any) -> Any:
-    return hy.models.Expression([hy.read(f"hy.I.cbrshell/shell/help.{function}"), *arguments])
-
-
-def doc(name: Any) -> Any:
-    """Explain a function, a macro or one of Hy's core forms.
-
-    Example:
-        (doc create)
-    """
-    text = str(name) if isinstance(name, str) else hy.repr(name).removeprefix("'")
-    return _call(
-        "print-doc", text, hy.models.Expression([hy.models.Symbol("fn"), [], None if text in CORE_FORMS else name])
-    )
-
-
-def tour(*subject: Any) -> Any:
-    """A tour of the shell on one screen. Given a name, it is `doc`.
-
-    Example:
-        (help)
-    """
-    return doc(*subject) if subject else hy.models.Expression([hy.models.Symbol("print"), TOUR])
-
-
-MACROS = {"doc": doc, "help": tour}

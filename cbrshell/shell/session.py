@@ -14,7 +14,7 @@ import numpy as np
 from cbrshell.dsl import macros  # type: ignore[attr-defined]
 from cbrshell.dsl.names import JOBS, PUBLIC
 from cbrshell.errors import CbrError
-from cbrshell.shell import help
+from cbrshell.shell import help, help_macros  # type: ignore[attr-defined]
 from cbrshell.shell.reports import is_users
 from cbrshell.storage.files import as_path, reporting
 
@@ -25,7 +25,7 @@ class Session:
         prelude = {name: value for name, value in PUBLIC.items() if name in JOBS or name not in macros._hy_macros}
         for name, value in (prelude | {"np": np, "hy": hy, "apropos": help.apropos, "__has_prelude__": True}).items():
             self.names.setdefault(name, value)
-        self.names["_hy_macros"] = macros._hy_macros | help.MACROS | self.names.get("_hy_macros", {})
+        self.names["_hy_macros"] = macros._hy_macros | help_macros._hy_macros | self.names.get("_hy_macros", {})
         self.reader = hy.HyReader()
         self.reader.reader_macros.update(macros._hy_reader_macros)
         self._inputs = 0

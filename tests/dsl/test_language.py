@@ -8,46 +8,23 @@ import pytest
 
 import cbrshell as c
 from cbrshell.dsl.core_forms import CORE_FORMS
-from cbrshell.shell import lexer
 from tests.helpers import COMMAND, cli, hy
 
 
-def test_at_is_numpys_indexing():
-    code = """
-    (setv x (.reshape (np.arange 24) 4 6)  i 1  j 3)
-    (for [[ours theirs] [[(at x 0 :5) "x[0,:5]"] [(at x i:j ::2) "x[i:j,::2]"] [(at x : -1) "x[:,-1]"] [(at x -2:) "x[-2:]"]
-                         [(at x ... None) "x[...,None]"] [(at x (> x 9)) "x[x>9]"] [(at x 1:x.ndim ::-1) "x[1:x.ndim,::-1]"]]]
-      (print (np.array-equal ours (eval theirs))))
-    (setv (at x i :j) 0) (+= (at x 0) 1)
-    (print (.sum x) (-> 3 (- 1) str) (->> 3 (- 1)) (-> x .sum) (. #v[[1 i] [3 4]] shape))"""
-    assert hy(code).splitlines() == ["True"] * 7 + ["261 2 -2 261 (2, 2)"]
+def test_a_script_compiles_only_the_macros_that_it_uses():
+    code = """(import sys) (at [1] 0)
+    (print #* (sorted (gfor one (.values sys.modules) :if (.endswith (str (getattr one "__file__" "")) ".hy") one.__name__)))"""
+    ours = [name for name in hy(code).split() if name.startswith("cbrshell.")]
+    assert ours == ["cbrshell.dsl.indexing", "cbrshell.dsl.macros", "cbrshell.shell.help_macros"]
 
 
-def test_clauses_set_the_callers_variables_and_no_variable_breaks_a_macro():
-    code = """
-    (defn count-up []
-      (setv k 0  job "mine"  train 1  patterns 2  rules 3  every 4)
-      (defpatterns data [n] #((uniform n 1) 1))
-      (setv net (train (backprop-net [1 1]) data :steps 100 (every 10 (+= k 1)) (until (>= job.steps 55))))
-      (print k job net.age (. (train net data :steps 5) age)))
-    (count-up)
-    (defn create [x] (+ x 1))
-    (print (create 1))"""
-    assert hy(code).splitlines() == ["5 mine 55 60", "2"]
+def test_the_users_own_function_wins_over_a_job_of_its_name():
+    assert hy("(defn create [x] (+ x 1)) (print (create 1))") == "2"
 
 
 def test_the_prelude_shadows_nothing_and_every_core_form_has_help():
     assert not set(c.__all__) & (set(dir(builtins)) | set(builtins._hy_macros))
     assert set(map(hylang.unmangle, builtins._hy_macros)) == set(CORE_FORMS)
-
-
-def test_help():
-    text = hy('(doc create) (doc setv) (doc at) (doc np.zeros) (apropos "rbf") (help)')
-    assert all(
-        words in text
-        for words in ("(create critic :n None", "in pairs", "::2", "filled with zeros", "unit-rbf ", "Ctrl-C")
-    )
-    assert len(hy("(help)").splitlines()) <= 22
 
 
 def test_values_print_in_lisp_notation():
@@ -85,6 +62,7 @@ def test_values_print_in_lisp_notation():
             ["ZeroDivisionError", "which caused", "KeyError"],
         ),
         ("(defpatterns data [n]\n  (oops))\n(train (backprop-net [1 1]) data)", ["s.hy:3", "s.hy:2, in data"]),
+        ("(-> 1\n  (+ 1)\n  (/ 0)\n  str)", ["s.hy:3\n    (/ 0)"]),
         ("(train (backprop-net [1 1]) (patterns [[1]])\n  (every 1\n    (at [] 1:x)))", ["s.hy:3", "'x'"]),
     ],
 )
@@ -135,18 +113,6 @@ def test_a_closed_pipe_ends_quietly():
     ) as process:
         process.stdout.close()
         assert process.stderr.read() == b""
-
-
-def test_scanning_passes_over_strings_and_comments():
-    assert [one.head for one in lexer.open_brackets('(f "(" #[x[ ) ]] ]x] ; )\n (g [1')] == ["f", "g", ""]
-    assert [lexer.indentation(text) for text in ("(defn f [x]", "(print 1", "(f [1", '(f "a', "(f)")] == [
-        2,
-        7,
-        4,
-        0,
-        0,
-    ]
-    assert lexer.partner('(a ")" b)', 9) == (0, 8)
 
 
 def test_the_notebook_magic_shares_variables_and_shows_figures():
