@@ -18,8 +18,9 @@ from benchmarks.timing import CBRSHELL, header, process, race, row, run
 PROMPTS = {"cbrshell": "=>", "ipython": "In \\["}
 
 
-def until_prompt(program: str) -> None:
-    variables = os.environ | {"PROMPT_TOOLKIT_NO_CPR": "1", "XDG_STATE_HOME": ".", "IPYTHONDIR": "."}
+def until_prompt(program: str, state: str) -> None:
+    """`state` is the folder in which the program keeps its history."""
+    variables = os.environ | {"PROMPT_TOOLKIT_NO_CPR": "1", "XDG_STATE_HOME": state, "IPYTHONDIR": state}
     child = pexpect.spawn(str(Path(sys.executable).with_name(program)), env=variables)
     child.expect(PROMPTS[program])
     child.kill(9)
@@ -28,7 +29,9 @@ def until_prompt(program: str) -> None:
 
 def starting() -> None:
     header("start-up", "cbrshell, s", "peer, s", "peer")
-    row("first prompt", *race(*(functools.partial(until_prompt, name) for name in PROMPTS), rounds=9), "IPython")
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as state:
+        prompts = (functools.partial(until_prompt, name, state) for name in PROMPTS)
+        row("first prompt", *race(*prompts, rounds=9), "IPython")
     commands = [*CBRSHELL, "-c", "(print (.sum (uniform 3)))"], [sys.executable, "-c", "import hy, numpy"]
     row(
         "a script of vectors",
