@@ -3,13 +3,14 @@
 import argparse
 import importlib
 import os
+import signal
 import sys
 from types import ModuleType
 from typing import NoReturn
 
 from cbrshell.errors import CbrError
 from cbrshell.jobs.hosts import hosting
-from cbrshell.shell.console import Console, say
+from cbrshell.shell.console import Console, exit_status, say
 from cbrshell.support import process
 from cbrshell.support.checks import near_miss
 from cbrshell.support.lazy import deferred
@@ -19,6 +20,8 @@ launcher = deferred("cbrshell.shell.launcher")  # imports Hy, which the subcomma
 
 # Each is a module of this package with USAGE, declare and run, and is imported only when it is needed.
 SUBCOMMANDS = ("demo", "learn", "apply", "explain", "texture")
+
+SIGPIPE = 13  # which `signal` lacks on Windows
 
 
 def _subcommand(name: str) -> ModuleType:
@@ -49,7 +52,9 @@ def _dispatch(console: Console, words: list[str]) -> int:
         print(_usage() if "h" in words[0] else f"cbrshell {VERSION}")
         return 0
     then_prompt = words[:1] == ["-i"]
-    first, *rest = words[then_prompt:] or [""]
+    if then_prompt:
+        words = words[1:]
+    first, *rest = words or [""]
     if first == "-c":
         if not rest:
             raise CbrError("-c needs the code to run")
@@ -75,7 +80,7 @@ def main() -> int:
         return 1
     except KeyboardInterrupt:
         say("interrupted")
-        return 130
+        return exit_status(signal.SIGINT)
     except BrokenPipeError:  # the reader has left, as `head` does; Python would complain again when it flushes
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return exit_status(SIGPIPE)

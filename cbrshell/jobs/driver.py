@@ -92,7 +92,8 @@ class Run:
                 self.host.leave(self)
 
     def __iter__(self) -> Iterator[int]:
-        job, stride = self.job, 1
+        job = self.job
+        stride = 1  # the steps that fit in a SLICE
         poll = hooks.on_poll.get()
         while not (self.stopped or job.done or job.steps >= self.steps or self.elapsed >= self.seconds):
             to_clause = (clause.period - job.steps % clause.period for clause in self.clauses)

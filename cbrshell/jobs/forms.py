@@ -35,13 +35,13 @@ class JobForm:
         steps = options.pop(self.unit, options.pop("steps", None))
         clauses = [argument for argument in arguments if type(argument) is Clause]
         given = [argument for argument in arguments if type(argument) is not Clause] if clauses else arguments
-        keeper = None if checkpoint is None else Checkpoint(checkpoint)
+        checkpointer = None if checkpoint is None else Checkpoint(checkpoint)
         try:
             job = self.make(*given, **options)
         except TypeError:
             self._explain_call(given, options)
             raise
-        return Run(job, clauses, steps, seconds, keeper)
+        return Run(job, clauses, steps, seconds, checkpointer)
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         return self.start(*arguments, **options).complete()

@@ -21,7 +21,10 @@ BREAK_LOOP = 2
 
 
 class Stream:
-    """A seeded generator, made when it is first drawn from: most jobs never use their clauses' stream."""
+    """A seeded generator, made when it is first drawn from: most jobs never use their clauses' stream.
+
+    Streams with different keys, which are whole numbers, are independent.
+    """
 
     def __init__(self, *key: int) -> None:
         self._key = key

@@ -7,6 +7,8 @@ from cbrshell.errors import CbrError
 from cbrshell.jobs.driver import abandon_step_if_stopped
 from cbrshell.jobs.hosts import scope
 
+PRELUDE_MARK = "__has_prelude__"  # a global of each module of the user's that the shell has compiled
+
 
 class Redefinable:
     """A user's function that follows its name, so that defining it again at `break>` reaches the running job."""

@@ -22,11 +22,18 @@ class Aborted(BaseException):
     """The user gave up a job at break>."""
 
 
+def exit_status(signal_number: int) -> int:
+    """The status by which shells know a process that a signal has ended."""
+    return 128 + signal_number
+
+
 def say(message: str) -> None:
     print(message, file=sys.stderr)
 
 
 class Console(Host):
+    """The host of the main thread's runs, with or without a terminal."""
+
     def __init__(self) -> None:
         self.is_interactive = (
             sys.stdin is not None and sys.stdin.isatty() and (sys.stdout.isatty() or sys.stderr.isatty())
@@ -35,7 +42,7 @@ class Console(Host):
         self.output: Path | None = None  # where the result is meant to go
         self._shows_progress = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._bar: ProgressBar | None = None
-        self._signal = 0
+        self._signal = 0  # the number of one that has come and awaits a poll
         self._has_announced = False
         self._show_other_warning = warnings.showwarning
 
@@ -58,7 +65,7 @@ class Console(Host):
             self._signal = number
             return
         self._signal = 0
-        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(exit_status(number))
 
     def forget_signals(self) -> None:
         self._signal = 0
@@ -107,7 +114,7 @@ class Console(Host):
                 say(f"{stopped}; the result so far is in {job.destination or self._rescue(job)}")
             except CbrError as error:
                 say(f"{stopped}; the result so far was not saved: {error}")
-        raise SystemExit(128 + self._signal)
+        raise SystemExit(exit_status(self._signal))
 
     def _rescue(self, job: Job) -> Path:
         """Save the result so far, never over a file that exists: that may be a finished one."""

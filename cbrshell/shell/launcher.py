@@ -1,6 +1,7 @@
 """Starting the shell, a script or a bundled experiment."""
 
 import os
+import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from cbrshell.dsl.printer import register_numpy
 from cbrshell.errors import CbrError
 from cbrshell.pictures.showing import screen
-from cbrshell.shell.console import Aborted, Console, say
+from cbrshell.shell.console import Aborted, Console, exit_status, say
 from cbrshell.shell.repl import Repl
 from cbrshell.shell.session import Session, decoded
 from cbrshell.storage.files import as_path, check_writable, reporting
@@ -27,7 +28,7 @@ def _launch(console: Console, program: Callable[[Session], object] | None, then_
             program(session)
     except (Aborted, KeyboardInterrupt) as stop:
         say("aborted" if isinstance(stop, Aborted) else "interrupted")
-        status = 130
+        status = exit_status(signal.SIGINT)
     except BrokenPipeError:
         raise
     except Exception as error:

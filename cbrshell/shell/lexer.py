@@ -20,7 +20,7 @@ _BODIES = re.compile(r"def.*|fn|let|do|when|while|for|with|try|except\*?|else|fi
 
 
 class Token(NamedTuple):
-    kind: str
+    kind: str  # the group of _TOKEN that it matched
     text: str
     start: int
     is_unfinished: bool = False

@@ -6,33 +6,39 @@ import sys
 import time
 from typing import Any, TextIO
 
-from cbrshell.jobs.driver import Run
+from cbrshell.jobs.driver import CLOCK_TICK, Run
 
-DELAY, REFRESH = 0.25, 0.1  # seconds: a short job shows no bar
+DELAY = 0.25  # seconds before the bar appears, so that a short job shows none
+REFRESH = 0.1  # seconds between drawings
+GAUGE_WIDTH = 16  # columns that fill as the budget is spent
+SPARKLINE_WIDTH = 20  # columns, at most
+NARROW = 70  # columns; a terminal with fewer gets no gauge
 _BARS = "▁▂▃▄▅▆▇█"
 
 
 def sparkline(values: list[float], width: int) -> str:
     """The whole history in at most `width` characters; on a log scale if it spans more than a decade."""
-    picked = (
-        [values[round(at * (len(values) - 1) / (width - 1))] for at in range(width)] if len(values) > width else values
-    )
+    picked = values
+    if len(values) > width:
+        picked = [values[round(at * (len(values) - 1) / (width - 1))] for at in range(width)]
     if picked and 0 < 10 * min(picked) < max(picked):
         picked = [math.log(value) for value in picked]
     low, high = min(picked, default=0), max(picked, default=0)
-    return "".join(_BARS[round(7 * (value - low) / (high - low or 1))] for value in picked)
+    tallest = len(_BARS) - 1
+    return "".join(_BARS[round(tallest * (value - low) / (high - low or 1))] for value in picked)
 
 
 def status_line(run: Run, history: list[float], width: int) -> str:
     job, elapsed = run.job, time.perf_counter() - run.started
     total = min(run.steps, math.inf if job.total is None else job.total)
     parts = [f"{job.name} {job.steps:,}" + (f"/{total:,}" if total < math.inf else "")]
-    if width >= 70 and min(total, run.seconds) < math.inf:
-        filled = min(16, int(16 * max(job.steps / max(total, 1), elapsed / max(run.seconds, 1e-9))))
-        parts.append("━" * filled + "╌" * (16 - filled))
+    if width >= NARROW and min(total, run.seconds) < math.inf:
+        spent = max(job.steps / max(total, 1), elapsed / max(run.seconds, CLOCK_TICK))
+        filled = min(GAUGE_WIDTH, int(GAUGE_WIDTH * spent))
+        parts.append("━" * filled + "╌" * (GAUGE_WIDTH - filled))
     parts.append(f"{elapsed:.0f}s")
     if history:
-        parts += [f"{job.measure} {history[-1]:.4g}", sparkline(history, max(2, min(20, width // 5)))]
+        parts += [f"{job.measure} {history[-1]:.4g}", sparkline(history, max(2, min(SPARKLINE_WIDTH, width // 5)))]
     return " ".join(parts)[: width - 1]
 
 

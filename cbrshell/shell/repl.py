@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,7 @@ import hy
 from cbrshell.dsl.printer import as_lisp
 from cbrshell.jobs import streams
 from cbrshell.jobs.driver import Run
+from cbrshell.jobs.user_code import PRELUDE_MARK
 from cbrshell.shell.console import Aborted, Console
 from cbrshell.shell.reports import is_users, report
 from cbrshell.shell.session import Session
@@ -19,26 +21,39 @@ from cbrshell.version import VERSION
 _RECENT = [hy.mangle(name) for name in ("*1", "*2", "*3")]
 
 
+class Decision(Enum):
+    """What the user wants done with a paused job."""
+
+    RESUME = auto()
+    FINISH = auto()
+    ABORT = auto()
+
+
 class _Leaving(BaseException):
     """Carries the user's decision out of the break> prompt."""
+
+    def __init__(self, decision: Decision) -> None:
+        self.decision = decision
 
 
 def resume() -> None:
     """At break>: go on with the job."""
-    raise _Leaving("resume")
+    raise _Leaving(Decision.RESUME)
 
 
 def finish() -> None:
     """At break>: end the job now, and give its result so far to whatever started it."""
-    raise _Leaving("finish")
+    raise _Leaving(Decision.FINISH)
 
 
 def abort() -> None:
     """At break>: give up the job and whatever started it."""
-    raise _Leaving("abort")
+    raise _Leaving(Decision.ABORT)
 
 
 class Repl:
+    """Prompts in a session. `depth` counts the break loops that are open."""
+
     def __init__(self, session: Session, console: Console) -> None:
         self.session, self.console, self.depth = session, console, 0
 
@@ -61,7 +76,8 @@ class Repl:
         try:
             for value in self.session.values(text):
                 if value is not None:
-                    names.update(zip(_RECENT, [value, *map(names.get, _RECENT[:2])], strict=True))
+                    earlier = [names.get(name) for name in _RECENT[:-1]]
+                    names.update(zip(_RECENT, [value, *earlier], strict=True))
                     print(as_lisp(value))
         except (KeyboardInterrupt, Aborted) as stop:
             print("aborted" if isinstance(stop, Aborted) else "\ninterrupted", file=sys.stderr)
@@ -103,21 +119,21 @@ class Repl:
                 decision = self._until_decided(is_second_press=error is None)
         finally:
             self.depth -= 1
-        if decision == "abort":
+        if decision is Decision.ABORT:
             raise Aborted
-        run.stop(decision == "finish")
+        run.stop(decision is Decision.FINISH)
 
-    def _until_decided(self, is_second_press: bool) -> str:
+    def _until_decided(self, is_second_press: bool) -> Decision:
         while True:
             try:
                 self._evaluate(self.read(f"break{self.depth if self.depth > 1 else ''}> "))
             except _Leaving as leaving:
-                return str(leaving)
+                return leaving.decision
             except KeyboardInterrupt:
                 if is_second_press:
-                    return "abort"
+                    return Decision.ABORT
             except EOFError:
-                return "abort"
+                return Decision.ABORT
             is_second_press = False
 
     @contextmanager
@@ -132,7 +148,8 @@ class Repl:
             for name, value in extras.items():
                 if name in names and names[name] is value:
                     del names[name]
-                    names.update({name: hidden[name]} if name in hidden else {})
+                    if name in hidden:
+                        names[name] = hidden[name]
 
 
 def _users_locals() -> dict[str, Any]:
@@ -140,7 +157,7 @@ def _users_locals() -> dict[str, Any]:
     found: dict[str, Any] = {}
     frame = sys._getframe().f_back
     while frame:
-        if "__has_prelude__" in frame.f_globals and is_users(frame.f_code.co_filename):
+        if PRELUDE_MARK in frame.f_globals and is_users(frame.f_code.co_filename):
             own = dict(frame.f_locals).items()
             found = {name: value for name, value in own if name not in frame.f_globals} | found
         frame = frame.f_back

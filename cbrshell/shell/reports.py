@@ -17,7 +17,9 @@ from cbrshell.errors import CbrError
 from cbrshell.shell import lexer
 from cbrshell.support.checks import near_miss
 
-MOST_FRAMES = 12
+MOST_FRAMES = 12  # of the user's, counted from the innermost
+MOST_CAUSES = 9  # that are followed back from an error
+FORM_LINES = 3  # of the failing form, in which the spelling of a name is looked for
 
 
 @cache
@@ -124,19 +126,22 @@ def _one_report(error: BaseException) -> list[str]:
     frames = [
         (frame, line) for frame, line in traceback.walk_tb(error.__traceback__) if is_users(frame.f_code.co_filename)
     ]
-    frames = frames[next((at for at, (frame, _) in enumerate(frames) if "_hy_macros" in frame.f_globals), 0) :]
+    first_in_hy = next((at for at, (frame, _) in enumerate(frames) if "_hy_macros" in frame.f_globals), 0)
+    frames = frames[first_in_hy:]
     if isinstance(error, CbrError) or (isinstance(error, OSError) and error.filename):
         place = f"{frames[-1][0].f_code.co_filename}:{frames[-1][1]}: " if frames else ""
         cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else error
         return [f"{'' if place.startswith('<input') else place}error: {cause}"]
-    lines = [f"... {len(frames) - MOST_FRAMES} earlier calls"] * (len(frames) > MOST_FRAMES)
+    lines = [f"... {len(frames) - MOST_FRAMES} earlier calls"] if len(frames) > MOST_FRAMES else []
     for frame, line in frames[-MOST_FRAMES:]:
         name = frame.f_code.co_name
         lines += _excerpt(
             frame.f_code.co_filename, line, place="" if name.startswith(("<", "_hy_")) else f", in {typed(name)}"
         )
     sources = [
-        linecache.getline(frame.f_code.co_filename, line + more) for frame, line in frames[-1:] for more in range(3)
+        linecache.getline(frame.f_code.co_filename, line + more)
+        for frame, line in frames[-1:]
+        for more in range(FORM_LINES)
     ]
     message = _message(error, sources) + _suggestion(error, frames[-1][0] if frames else None)
     return [*lines, f"{type(error).__name__}: {message}".removesuffix(": "), *getattr(error, "__notes__", ())]
@@ -148,7 +153,7 @@ def report(error: BaseException, depth: int = 0) -> str:
     cause = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
     if (
         cause is None
-        or depth > 8
+        or depth >= MOST_CAUSES
         or isinstance(error, CbrError | hy.errors.HyLanguageError)
         or getattr(cause, "_was_reported", False)
     ):

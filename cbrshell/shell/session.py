@@ -14,16 +14,20 @@ import numpy as np
 from cbrshell.dsl import macros  # type: ignore[attr-defined]
 from cbrshell.dsl.names import JOBS, PUBLIC
 from cbrshell.errors import CbrError
+from cbrshell.jobs.user_code import PRELUDE_MARK
 from cbrshell.shell import help, help_macros  # type: ignore[attr-defined]
 from cbrshell.shell.reports import is_users
 from cbrshell.storage.files import as_path, reporting
 
 
 class Session:
+    """Adds the prelude to `module`, whose own names and macros are left alone."""
+
     def __init__(self, module: ModuleType) -> None:
         self.module, self.names = module, vars(module)
         prelude = {name: value for name, value in PUBLIC.items() if name in JOBS or name not in macros._hy_macros}
-        for name, value in (prelude | {"np": np, "hy": hy, "apropos": help.apropos, "__has_prelude__": True}).items():
+        prelude |= {"np": np, "hy": hy, "apropos": help.apropos, PRELUDE_MARK: True}
+        for name, value in prelude.items():
             self.names.setdefault(name, value)
         self.names["_hy_macros"] = macros._hy_macros | help_macros._hy_macros | self.names.get("_hy_macros", {})
         self.reader = hy.HyReader()

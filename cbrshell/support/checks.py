@@ -11,12 +11,15 @@ from numpy.typing import DTypeLike
 from cbrshell.errors import CbrError
 from cbrshell.support.arrays import Array
 
+LIKENESS = 0.7  # the least, by difflib's ratio, at which a known name is suggested
+MOST_QUOTED = 40  # characters of a wrong value in a message
+
 
 def near_miss(name: str, known: Iterable[str]) -> str:
     """A suggestion to append to a message, or nothing."""
     import difflib
 
-    close = difflib.get_close_matches(name, list(known), n=1, cutoff=0.7)
+    close = difflib.get_close_matches(name, list(known), n=1, cutoff=LIKENESS)
     return f"; did you mean {close[0]}?" if close else ""
 
 
@@ -24,7 +27,7 @@ def choice(what: str, value: Any, options: Collection[str]) -> str:
     """The option that `value` names, as a string or as a Hy keyword."""
     name = str(value).removeprefix(":").replace("_", "-")
     if name not in options:
-        raise CbrError(f"{what} must be one of {', '.join(options)}, not {name[:40]}")
+        raise CbrError(f"{what} must be one of {', '.join(options)}, not {name[:MOST_QUOTED]}")
     return name
 
 
@@ -75,4 +78,4 @@ def instance(what: str, value: Any, kind: Any, description: str) -> Any:
 
 def _brief(value: Any) -> str:
     text = repr(value)
-    return text if len(text) <= 40 and "\n" not in text else f"a value of type {type(value).__name__}"
+    return text if len(text) <= MOST_QUOTED and "\n" not in text else f"a value of type {type(value).__name__}"

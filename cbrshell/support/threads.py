@@ -11,7 +11,7 @@ from cbrshell.support import hooks
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-_inside = threading.local()
+_inside = threading.local()  # `busy` is true on a thread that already shares the cores, which spreads no further
 
 
 def cores() -> int:
@@ -42,15 +42,15 @@ def spread(function: Callable[[Item], Outcome], items: Iterable[Item], most: int
                 outcomes[index] = function(item)
                 hooks.poll()  # does nothing on the helpers, which run no job
         except BaseException:
-            waiting.clear()
+            waiting.clear()  # so that the other threads stop too
             raise
 
     def help_out(on_compile: Callable[[], None]) -> None:
         hooks.on_compile.set(on_compile)
         work()
 
-    count = 0 if nested else min(cores(), len(waiting), most) - 1
-    helpers = [_pool(os.getpid()).submit(help_out, hooks.on_compile.get()) for _ in range(count)]
+    helper_count = 0 if nested else min(cores(), len(waiting), most) - 1
+    helpers = [_pool(os.getpid()).submit(help_out, hooks.on_compile.get()) for _ in range(helper_count)]
     _inside.busy = nested or bool(helpers)
     try:
         work()

@@ -80,18 +80,18 @@ class Sweep(Job):
         self.grid = [dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())]
         _check_call(trial, self.axes)
         self.keys = [_key(settings) for settings in self.grid]
-        self.count = cores() if workers is None else whole("workers", workers, 1, MAX_WORKERS)
+        self.workers = cores() if workers is None else whole("workers", workers, 1, MAX_WORKERS)
         self.scheduler, self.outcomes = scheduler, {}
         self.warnings: list[str] = []
-        self._sent = parcel(trial)
+        self._parcel = parcel(trial)
         self._feeder: Feeder | None = None
-        self._file = None
+        self._journal = None
         if results is not None:
             code = documents.digest(_code_of(getattr(trial, "__code__", None)))
             header = {"trial": self.trial.name, "settings": sorted(self.axes), "code": code, "seed": self.seed}
-            self._file = ResultsFile(results, header)
-            self.seed = whole("the seed in the results file", self._file.header.get("seed"), 0)
-            known = ((place, self._file.rows.get(key)) for place, key in enumerate(self.keys))
+            self._journal = ResultsFile(results, header)
+            self.seed = whole("the seed in the results file", self._journal.header.get("seed"), 0)
+            known = ((place, self._journal.rows.get(key)) for place, key in enumerate(self.keys))
             self.outcomes = {place: outcome for place, outcome in known if outcome and "error" not in outcome}
         self.total = len(self.grid) - len(self.outcomes)
 
@@ -110,8 +110,8 @@ class Sweep(Job):
     def advance(self, most: int) -> None:
         if self._feeder is None:
             tasks = [self._task(place) for place in range(len(self.grid)) if place not in self.outcomes]
-            pool = ClusterPool(self.scheduler) if self.scheduler else LocalPool(self.count)
-            self._feeder = Feeder(pool, self._sent, tasks)
+            pool = ClusterPool(self.scheduler) if self.scheduler else LocalPool(self.workers)
+            self._feeder = Feeder(pool, self._parcel, tasks)
         while True:
             try:
                 self._record(self._feeder.finished.get(timeout=driver.SLICE))
@@ -126,7 +126,9 @@ class Sweep(Job):
         place, outcome = arrival.place, pickle.loads(arrival.outcome)
         if "warning" in outcome:
             self.warnings.append(outcome.pop("warning"))
-        self.outcomes[place] = self._file.add(self.keys[place], self.grid[place], outcome) if self._file else outcome
+        self.outcomes[place] = (
+            self._journal.add(self.keys[place], self.grid[place], outcome) if self._journal else outcome
+        )
         self.steps += 1
 
     def close(self) -> None:
@@ -135,9 +137,9 @@ class Sweep(Job):
             while not self._feeder.finished.empty():  # what finished during a break is kept too
                 if isinstance(arrival := self._feeder.finished.get(), Report):
                     self._record(arrival)
-        if self._file:
-            self._file.close()
-        self._feeder = self._file = None
+        if self._journal:
+            self._journal.close()
+        self._feeder = self._journal = None
 
     @property
     def result(self) -> Table:

@@ -11,6 +11,7 @@ from cbrshell.errors import CbrError
 from cbrshell.storage.saved import Saved
 
 SHOWN = 40  # rows; a longer table prints its ends
+CELL_WIDTH = 70  # characters; longer text prints its start
 
 
 def _is_number(value: Any) -> bool:
@@ -79,7 +80,13 @@ def _brief(value: Any) -> str:
     if _is_number(value) and not isinstance(value, numbers.Integral) and type(value).__name__ != "bool":
         return f"{value:.4g}"
     text = "" if value is None else " ".join(str(value).split())
-    return text if len(text) <= 70 else text[:67] + "..."
+    return text if len(text) <= CELL_WIDTH else text[: CELL_WIDTH - 3] + "..."
+
+
+def _deviation(values: list[float]) -> float:
+    """The sample standard deviation. Unlike `statistics.stdev`, it takes NaN and infinity."""
+    mean = statistics.fmean(values)
+    return (sum((value - mean) ** 2 for value in values) / (len(values) - 1)) ** 0.5
 
 
 def summarise(table: Table, over: str = "seed") -> Table:
@@ -102,8 +109,7 @@ def summarise(table: Table, over: str = "seed") -> Table:
         line = {name: group[0][name] for name in kept} | {"trials": sum("error" not in row for row in group)}
         for name in measures:
             values = [float(row[name]) for row in group if _is_number(row.get(name))]
-            mean = line[name] = statistics.fmean(values) if values else None
-            squares = sum((value - (mean or 0)) ** 2 for value in values)
-            line[f"{name} sd"] = (squares / (len(values) - 1)) ** 0.5 if len(values) > 1 else None
+            line[name] = statistics.fmean(values) if values else None
+            line[f"{name} sd"] = _deviation(values) if len(values) > 1 else None
         summary.append(line)
     return summary

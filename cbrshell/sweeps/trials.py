@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from cbrshell.errors import CbrError
 from cbrshell.filters.operations.registry import OPERATIONS
 from cbrshell.jobs import streams
+from cbrshell.jobs.user_code import PRELUDE_MARK
 from cbrshell.support.lazy import deferred
 
 cloudpickle = deferred("cloudpickle")
@@ -47,7 +48,7 @@ def pickled(what: str, value: Any) -> bytes:
 def parcel(trial: Any) -> bytes:
     """The trial with all that a worker would lack: the user's own operations, and the .hy files that it imported."""
     for name, module in list(sys.modules.items()):
-        if name != "__main__" and type(module) is ModuleType and "__has_prelude__" in vars(module):
+        if name != "__main__" and type(module) is ModuleType and PRELUDE_MARK in vars(module):
             cloudpickle.register_pickle_by_value(module)
     return pickled("the trial", (trial, {name: entry for name, entry in OPERATIONS.items() if not entry.built_in}))
 
