@@ -14,8 +14,10 @@ import hy
 
 import cbrshell
 from cbrshell.errors import CbrError
-from cbrshell.shell import lexer
 from cbrshell.support.checks import near_miss
+from cbrshell.support.lazy import deferred
+
+lexer = deferred("cbrshell.shell.lexer")
 
 MOST_FRAMES = 12  # of the user's, counted from the innermost
 MOST_CAUSES = 9  # that are followed back from an error

@@ -19,12 +19,13 @@ from cbrshell.storage import documents
 from cbrshell.storage.files import PathLike
 from cbrshell.support.checks import instance, whole
 from cbrshell.support.hooks import poll
+from cbrshell.support.lazy import deferred
 from cbrshell.support.threads import cores
 from cbrshell.sweeps.journal import ResultsFile
-from cbrshell.sweeps.pools import ClusterPool, LocalPool
 from cbrshell.sweeps.tables import Table
 from cbrshell.sweeps.trials import Report, Task, parcel, pickled
-from cbrshell.sweeps.workers import Feeder
+
+pools, feeding = deferred("cbrshell.sweeps.pools"), deferred("cbrshell.sweeps.workers")
 
 MAX_TRIALS = 1_000_000
 MAX_WORKERS = 1024
@@ -84,7 +85,7 @@ class Sweep(Job):
         self.scheduler, self.outcomes = scheduler, {}
         self.warnings: list[str] = []
         self._parcel = parcel(trial)
-        self._feeder: Feeder | None = None
+        self._feeder: Any = None
         self._journal = None
         if results is not None:
             code = documents.digest(_code_of(getattr(trial, "__code__", None)))
@@ -110,8 +111,8 @@ class Sweep(Job):
     def advance(self, most: int) -> None:
         if self._feeder is None:
             tasks = [self._task(place) for place in range(len(self.grid)) if place not in self.outcomes]
-            pool = ClusterPool(self.scheduler) if self.scheduler else LocalPool(self.workers)
-            self._feeder = Feeder(pool, self._parcel, tasks)
+            pool = pools.ClusterPool(self.scheduler) if self.scheduler else pools.LocalPool(self.workers)
+            self._feeder = feeding.Feeder(pool, self._parcel, tasks)
         while True:
             try:
                 self._record(self._feeder.finished.get(timeout=driver.SLICE))
