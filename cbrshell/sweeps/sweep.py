@@ -25,7 +25,7 @@ from cbrshell.sweeps.journal import ResultsFile
 from cbrshell.sweeps.tables import Table
 from cbrshell.sweeps.trials import Report, Task, parcel, pickled
 
-pools, feeding = deferred("cbrshell.sweeps.pools"), deferred("cbrshell.sweeps.workers")
+pools, feeding = deferred("cbrshell.sweeps.pools"), deferred("cbrshell.sweeps.feeding")
 
 MAX_TRIALS = 1_000_000
 MAX_WORKERS = 1024
