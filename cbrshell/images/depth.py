@@ -13,7 +13,15 @@ from cbrshell.support.lazy import cv2
 
 MAX_PIXELS = 250_000_000
 DEPTHS = {"8-bit": 255.0, "16-bit": 65535.0, "float": 1.0}  # the value of white
+DTYPES: dict[str, type] = {"8-bit": np.uint8, "16-bit": np.uint16, "float": np.float32}
 SURELY_16_BITS = 2**14  # no 10-, 12- or 14-bit camera reaches this
+BAND = 256  # rows that are converted at a time, so that a large image is never held in floats
+
+OUTLIERS = 0.0001  # the share of values at each end that a range ignores: a hot pixel must not flatten the rest
+# Images use much of their depth if they reach this share of its white, and span this share of it.
+BRIGHT_ENOUGH, WIDE_ENOUGH = 1 / 4, 1 / 8
+ROOM = 1 / 4  # of the examples' own range, added at each end for darker and lighter images
+MOST_CLIPPED = 0.9  # an image with a larger share of its values outside the range is of another scale
 
 
 def as_image(image: Any) -> Array:
@@ -51,6 +59,7 @@ def depth_of(image: Array) -> str:
 
 
 def as_grey(image: Array) -> Array:
+    """An image of shape (h, w) or, as RGB, (h, w, 3), as one of shape (h, w) and the same type."""
     return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.ndim == 3 else image
 
 
@@ -68,11 +77,24 @@ def rescale(image: Array, low: float, high: float) -> Array:
     image = as_image(image)
     if number("low", low) >= number("high", high):
         raise CbrError(f"low must be less than high, not {low} and {high}")
+    return _stretched(image, low, high)
+
+
+# Export copies `as_grey` and the next two functions, so they use nothing but NumPy, OpenCV and constants.
+def _stretched(image: Array, low: float, high: float) -> Array:
+    """The image as uint8, with `low` as black and `high` as white."""
     result = np.empty(image.shape, np.uint8)
-    for top in range(0, len(image), 256):  # in bands, so that a large image is never held in floats
-        band = (image[top : top + 256] - np.float64(low)) * (255 / (high - low))
-        result[top : top + 256] = np.rint(band.clip(0, 255))
+    for top in range(0, len(image), BAND):
+        band = (image[top : top + BAND] - np.float64(low)) * (255 / (high - low))
+        result[top : top + BAND] = np.rint(band.clip(0, 255))
     return result
+
+
+def scaled_as_learned(image: Array, low: float, high: float) -> Array:
+    """An image of the examples' depth, as uint8. Where their floats ran to 255, floats that run to 1 do as well."""
+    if image.dtype == np.float32 and high == 255 and 0 < image.max() <= 1:
+        return _stretched(image, 0, 1)
+    return _stretched(image, low, high)
 
 
 class Scaling(Saved):
@@ -94,23 +116,27 @@ class Scaling(Saved):
             return cls()
         (depth,) = depths
         samples = np.concatenate([image.ravel()[:: 1 + image.size // 1_000_000] for image in images])
-        low, high = map(float, np.quantile(samples, [0.0001, 0.9999]))  # a hot pixel must not flatten the rest
+        low, high = map(float, np.quantile(samples, [OUTLIERS, 1 - OUTLIERS]))
         for white in (DEPTHS[depth], 255.0) if depth == "float" else (DEPTHS[depth],):
-            if low >= 0 and white / 4 < high <= white and high - low > white / 8:
+            if low >= 0 and BRIGHT_ENOUGH * white < high <= white and high - low > WIDE_ENOUGH * white:
                 return cls(depth, 0, white)
-        room = (high - low) / 4 or max(abs(high), 1e-6)
+        room = ROOM * (high - low) or max(abs(high), 1e-6)
         return cls(depth, max(low - room, 0) if low >= 0 else low - room, high + room)
 
     @property
     def is_whole_range(self) -> bool:
         return self.low == 0 and self.high in (DEPTHS[self.depth], 255 if self.depth == "float" else None)
 
+    @property
+    def changes_nothing(self) -> bool:
+        return self.depth == "8-bit" and self.is_whole_range
+
     def undo(self, pixels: Array) -> Array:
         """8-bit pixels in the depth and range that they came from."""
         values = self.low + pixels * ((self.high - self.low) / 255)
         if self.depth == "float":
             return values.astype(np.float32)
-        return np.rint(values).clip(0, DEPTHS[self.depth]).astype(np.uint8 if self.depth == "8-bit" else np.uint16)
+        return np.rint(values).clip(0, DEPTHS[self.depth]).astype(DTYPES[self.depth])
 
     def apply(self, image: Any) -> Array:
         """`image` in 8 bits. One of another depth is converted if its scale is plain, and otherwise refused."""
@@ -122,15 +148,13 @@ class Scaling(Saved):
         found = f"the image is {depth} with values from {low:g} to {high:g}"
         if depth == self.depth:
             sample = image.ravel()[:: 1 + image.size // 100_000]
-            if depth != "8-bit" and np.mean((sample < self.low) | (sample > self.high)) > 0.9:
+            if depth != "8-bit" and np.mean((sample < self.low) | (sample > self.high)) > MOST_CLIPPED:
                 raise CbrError(f"{found}, nearly all outside the {self.low:g} to {self.high:g} that the filter learned")
-            if depth == "float" and self.high == 255 and 0 < high <= 1:
-                return rescale(image, 0, 1)
-            return rescale(image, self.low, self.high)
-        plain = high >= SURELY_16_BITS or high == 0 if depth == "16-bit" else low >= 0 and high <= 1
+            return scaled_as_learned(image, self.low, self.high)
+        plain = (high >= SURELY_16_BITS or high == 0) if depth == "16-bit" else (low >= 0 and high <= 1)
         if not (self.is_whole_range and plain):
             raise CbrError(
                 f"{found}, where {self.depth} values from {self.low:g} to {self.high:g} are expected, and its scale is "
                 "in doubt; convert it with (rescale image black white)"
             )
-        return rescale(image, 0, DEPTHS[depth])
+        return _stretched(image, 0, DEPTHS[depth])

@@ -3,17 +3,16 @@
 import io
 import json
 import sys
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.depth import MAX_PIXELS, SURELY_16_BITS, as_bytes, as_grey, as_image
+from cbrshell.images.depth import BAND, MAX_PIXELS, SURELY_16_BITS, as_bytes, as_grey, as_image
 from cbrshell.images.paint import Paint
+from cbrshell.images.pixel_limit import our_pixel_limit
 from cbrshell.storage.files import PathLike, as_path, replacing, reporting
 from cbrshell.storage.saved import Saved
 from cbrshell.storage.saving import FileFormat, register_format
@@ -30,21 +29,17 @@ _WRITING: dict[str, dict[str, Any]] = {
     "WEBP": {"lossless": True},
 }
 _BITS, _COMPRESSION, _PHOTOMETRIC, _PLANAR, _SAMPLE_FORMAT = 258, 259, 262, 284, 339  # TIFF tags
+_BAND_PIXELS = 4_000_000  # copied out of Pillow at a time
+_UNPAINTED_GREY = 128
 
-
-def _use_our_limit(module: ModuleType) -> None:
-    vars(module)["MAX_IMAGE_PIXELS"] = MAX_PIXELS
-    warnings.simplefilter("ignore", module.DecompressionBombWarning)  # such a file is refused by its size, below
-
-
-Image = deferred("PIL.Image", _use_our_limit)
+Image = deferred("PIL.Image")
 ImageOps = deferred("PIL.ImageOps")
 
 
 @contextmanager
 def _opened(path: PathLike) -> Iterator[Any]:
     # From a file object: by path, Pillow maps some TIFFs into memory and then turns them wrongly.
-    with reporting("read", path), as_path(path).open("rb") as file:
+    with reporting("read", path), as_path(path).open("rb") as file, our_pixel_limit:
         try:
             with Image.open(file, formats=FORMATS) as picture:
                 yield picture
@@ -116,7 +111,7 @@ def _decoded(picture: Any, mode: str | None = None, raw_mode: str | None = None)
         ]
     ImageOps.exif_transpose(picture, in_place=True)
     (width, height), pixels = picture.size, None
-    rows = 1 + 4_000_000 // width
+    rows = 1 + _BAND_PIXELS // width
     for top in range(0, height, rows):
         part = picture.crop((0, top, width, min(top + rows, height)))
         band = np.asarray(part.convert(mode) if mode else part)
@@ -158,7 +153,7 @@ def _keyed(pixels: Array, clear: Any) -> Array:
 
 
 def read_channels(path: PathLike, page: int | None = None) -> Array:
-    """The file's pixels in their own depth: grey, grey and alpha, RGB or RGBA."""
+    """The file's pixels in their own depth: grey as (h, w), or grey and alpha, RGB or RGBA as (h, w, channels)."""
     with _opened(path) as picture:
         _turn_to(picture, page)
         if picture.format == "TIFF":
@@ -197,8 +192,8 @@ def load_image(path: PathLike, page: int | None = None, grey: bool = False) -> A
 
 def _on_white(pixels: Array) -> Array:
     white, result = np.iinfo(pixels.dtype).max, pixels[..., :-1].copy()
-    for top in range(0, len(pixels), 256):
-        band, alpha = result[top : top + 256], pixels[top : top + 256, :, -1:]
+    for top in range(0, len(pixels), BAND):
+        band, alpha = result[top : top + BAND], pixels[top : top + BAND, :, -1:]
         if alpha.min() < white:
             band[...] = np.rint(white - (white - band) * (alpha / white))
     return as_image(result)
@@ -212,6 +207,7 @@ def image_format(path: PathLike) -> str:
 
 
 def write_channels(pixels: Array, path: PathLike, provenance: Any = None) -> None:
+    """Write pixels, shaped as `read_channels` gives them, as they are. A PNG also keeps the provenance."""
     kind = image_format(path)
     options = dict(_WRITING.get(kind, {}))
     if provenance and kind == "PNG":
@@ -237,7 +233,7 @@ def save_image(image: Array, path: PathLike) -> None:
     is_mask = getattr(image, "dtype", None) == bool and image.ndim == 2  # noqa: E721
     pixels = Paint().apply(np.asarray(image)) if is_mask else as_image(image)
     if is_mask and hasattr(image, "mask"):
-        pixels[np.ma.getmaskarray(image)] = 128
+        pixels[np.ma.getmaskarray(image)] = _UNPAINTED_GREY
     kind = image_format(path)
     keeps_depth = pixels.ndim == 2 and (kind == "TIFF" or (kind == "PNG" and pixels.dtype == np.uint16))
     write_channels(pixels if keeps_depth else as_bytes(pixels), path, getattr(image, "provenance", None))
