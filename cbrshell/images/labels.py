@@ -1,6 +1,6 @@
 """Goals as arrays: true on the foreground, and masked where they are not painted."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ BACKGROUND, FOREGROUND, UNPAINTED = 0, 1, 2
 
 
 def as_labels(goal: Any, shape: tuple[int, ...] | None = None, what: str = "the goal") -> Array:
-    """A goal as an array of BACKGROUND, FOREGROUND and UNPAINTED."""
+    """A goal as uint8 of shape (h, w) that holds BACKGROUND, FOREGROUND and UNPAINTED."""
     values = np.asarray(goal)
     if values.dtype != bool:
         if values.dtype.kind not in "uif" or not ((values == 0) | (values == 1)).all():
@@ -25,6 +25,40 @@ def as_labels(goal: Any, shape: tuple[int, ...] | None = None, what: str = "the 
     return values.view(np.uint8)
 
 
+class Confusion(NamedTuple):
+    """How a mask meets a goal, in pixels or in their weights."""
+
+    hits: float  # foreground that is marked: true positives
+    false_alarms: float  # background that is marked: false positives
+    foreground: float
+    background: float
+
+    @property
+    def errors(self) -> float:
+        return self.foreground - self.hits + self.false_alarms
+
+    @property
+    def f_measure(self) -> float:
+        """The harmonic mean of precision and recall; 1 if there is nothing to find and nothing is marked."""
+        total = self.hits + self.false_alarms + self.foreground
+        return 2 * self.hits / total if total else 1.0
+
+
+def count_confusion(is_marked: Array, is_foreground: Array, weights: Array | None = None) -> Confusion:
+    """The confusion of two bool arrays of one shape. `weights` has that shape too, and is summed in its own type."""
+
+    def total(chosen: Array) -> float:
+        return float(np.count_nonzero(chosen) if weights is None else weights[chosen].sum())
+
+    is_background = ~is_foreground
+    return Confusion(
+        hits=total(is_marked & is_foreground),
+        false_alarms=total(is_marked & is_background),
+        foreground=total(is_foreground),
+        background=total(is_background),
+    )
+
+
 def f_measure(found: Array, goal: Array) -> float:
     """How well a mask matches a goal, from 0 to 1: the harmonic mean of precision and recall over painted pixels.
 
@@ -33,6 +67,5 @@ def f_measure(found: Array, goal: Array) -> float:
     """
     marks = as_labels(found, what="the mask") == FOREGROUND
     labels = as_labels(goal, marks.shape)
-    wanted = labels == FOREGROUND
-    total = np.count_nonzero(marks & (labels != UNPAINTED)) + np.count_nonzero(wanted)
-    return float(2 * np.count_nonzero(marks & wanted) / total) if total else 1.0
+    marks &= labels != UNPAINTED  # so that unpainted pixels are neither hits nor false alarms
+    return count_confusion(marks, labels == FOREGROUND).f_measure

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cbrshell.errors import CbrError
+from cbrshell.images.depth import BAND
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import whole
@@ -21,6 +22,8 @@ def colour_name(colour: Colour) -> str:
 
 
 class Paint(Saved):
+    """The colours of foreground and background, each as red, green, blue and alpha from 0 to 255."""
+
     kind = "paint"
     fields = ("foreground", "background")
 
@@ -32,6 +35,7 @@ class Paint(Saved):
             raise CbrError("paint must be two different colours, each of red, green, blue and alpha")
 
     def colours(self) -> Array:
+        """Background and foreground, as uint8 of shape (2, 4)."""
         return np.array([self.background, self.foreground], np.uint8)
 
     @property
@@ -41,11 +45,11 @@ class Paint(Saved):
         return 4 if (colours[:, 3] < 255).any() else 1 if (colours[:, :3] == colours[:, :1]).all() else 3
 
     def apply(self, mask: Array) -> Array:
-        """The mask as an image."""
+        """A bool mask of shape (h, w) as a uint8 image of shape (h, w), (h, w, 3) or (h, w, 4)."""
         colours = self.colours()[:, 0] if self.channels == 1 else self.colours()[:, : self.channels]
         painted = np.empty(mask.shape + colours.shape[1:], np.uint8)
-        for top in range(0, len(mask), 256):  # `take` widens its indices to 8 bytes, so it gets a band at a time
-            colours.take(mask[top : top + 256].view(np.uint8), axis=0, out=painted[top : top + 256], mode="clip")
+        for top in range(0, len(mask), BAND):  # `take` widens its indices to 8 bytes, so it gets a band at a time
+            colours.take(mask[top : top + BAND].view(np.uint8), axis=0, out=painted[top : top + BAND], mode="clip")
         return painted
 
     def __str__(self) -> str:
