@@ -8,7 +8,7 @@ from skimage.filters import threshold_sauvola
 from sklearn.ensemble import RandomForestClassifier
 
 from cbrshell.filters.learning.committee import binned
-from cbrshell.filters.learning.fitness import BINS, Judge, default_fitness
+from cbrshell.filters.learning.fitness import BINS, Scorer, default_fitness
 from cbrshell.filters.operations.registry import OPERATIONS
 from cbrshell.filters.trees import IMAGE
 
@@ -34,7 +34,7 @@ def sauvola(image):
     return image < threshold_sauvola(image, 51)
 
 
-def evolve_with_deap(sheet_image, judge: Judge, generations: int, size: int = 80) -> int:
+def evolve_with_deap(montage, scorer: Scorer, generations: int, size: int = 80) -> int:
     """Evolve pairs of trees of our operations, under our fitness and size limit; return how many were scored."""
     from deap import algorithms, base, creator, gp, tools
 
@@ -54,9 +54,9 @@ def evolve_with_deap(sheet_image, judge: Judge, generations: int, size: int = 80
 
     def evaluate(pair):
         for key, tree in zip(KEYS, pair, strict=True):
-            judge.columns[key] = binned(gp.compile(tree, primitives)(sheet_image).ravel(), judge.sample.spots, BINS)[0]
+            scorer.columns[key] = binned(gp.compile(tree, primitives)(montage).ravel(), scorer.sample.spots, BINS)[0]
         nodes = sum(node.arity > 0 for tree in pair for node in tree)
-        return (default_fitness(judge.score(KEYS)._replace(nodes=nodes, cost=2.5 * nodes)),)
+        return (default_fitness(scorer.score(KEYS)._replace(nodes=nodes, cost=2.5 * nodes)),)
 
     limited = gp.staticLimit(lambda tree: sum(node.arity > 0 for node in tree), 4)
 
@@ -83,4 +83,4 @@ def evolve_with_deap(sheet_image, judge: Judge, generations: int, size: int = 80
     return sum(algorithms.eaSimple(population, toolbox, 0.6, 0.5, generations, verbose=False)[1].select("nevals"))
 
 
-KEYS = (IMAGE, ("invert", 0, IMAGE))  # under which the judge is handed DEAP's two results
+KEYS = (IMAGE, ("invert", 0, IMAGE))  # under which the scorer is handed DEAP's two results

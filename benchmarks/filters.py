@@ -35,8 +35,8 @@ def applying(default, single, peer) -> None:
 
 
 def evolving(image, goal) -> None:
-    """A default run of `evolve`, with all its pools and fits, and as many generations of DEAP on one of its sheets."""
-    counts, first = {}, Evolution(image, goal, seed=0)._current_round()
+    """A default run of `evolve`, with all its pools and fits, and as many generations of DEAP on one montage."""
+    counts, first = {}, Evolution(image, goal, seed=0).boosting.round_at(0)
 
     def ours():
         job = Evolution(image, goal, seed=0)
@@ -45,7 +45,7 @@ def evolving(image, goal) -> None:
 
     def deap():
         cv2.setNumThreads(-1)  # OpenCV's own threads are the only way in which DEAP's loop uses more cores
-        counts["deap"] = evolve_with_deap(first.sheet.evaluate.image, first.judge, Evolution.default_steps)
+        counts["deap"] = evolve_with_deap(first.montage.evaluate.image, first.scorer, Evolution.default_steps)
         cv2.setNumThreads(1)
 
     times = race(ours, deap, rounds=3, warm=False)

@@ -13,6 +13,10 @@ from cbrshell.support.arrays import Array
 from cbrshell.support.checks import choice, number
 from cbrshell.support.lazy import cv2
 
+FLAT = 0.01  # grey levels: the deviation below which a result is constant, and says nothing about a gain
+WIDTHS = (1, 4, 16, 64)  # cells: where no pixel fell, ever wider neighbourhoods decide
+UNION_WEIGHT = MAX_WEIGHT / 4  # so sure that one black cell among many grey ones still gives a high score
+
 
 def relight(image: Array, gain: float = 1.0, offset: float = 0.0) -> Array:
     """The image times `gain`, plus `offset`, in its own depth.
@@ -26,6 +30,7 @@ def relight(image: Array, gain: float = 1.0, offset: float = 0.0) -> Array:
 
 
 def _before_and_after(filter: Filter, image: Array, changed: Any) -> Any:
+    """Each lookup, with the results of its trees on the image and on the changed image."""
     after = changed(image) if callable(changed) else changed
     return zip(as_filter(filter).lookups, filter.operands(image), filter.operands(after), strict=True)
 
@@ -33,7 +38,7 @@ def _before_and_after(filter: Filter, image: Array, changed: Any) -> Any:
 def _axis_map(old: Array, new: Array) -> tuple[float, float]:
     """The gain and offset that give the new values the mean and spread of the old ones."""
     (old_mean, old_spread), (new_mean, new_spread) = (np.ravel(cv2.meanStdDev(values)) for values in (old, new))
-    gain = old_spread / new_spread if min(old_spread, new_spread) > 0.01 else 1.0
+    gain = old_spread / new_spread if min(old_spread, new_spread) > FLAT else 1.0
     return gain, old_mean - gain * new_mean
 
 
@@ -68,7 +73,7 @@ def map_rules(filter: Filter, image: Array, operation: Callable[[Array], Array])
             raise CbrError("the operation must keep the image's size")
         votes, counts = tally(new[0], new[1], matrix.pixels[old].ravel()), tally(*new)
         totals = np.zeros((2, 256, 256))
-        for width in (1, 4, 16, 64):  # where no pixel fell, ever wider neighbourhoods decide
+        for width in WIDTHS:
             totals += [cv2.GaussianBlur(one.astype(np.float32), (0, 0), width) / width**3 for one in (votes, counts)]
         matrices.append(Matrix(np.rint((totals[0] + GREY * 1e-12) / (totals[1] + 1e-12)).clip(0, 255), matrix.weight))
     return filter.with_matrices(matrices)
@@ -100,7 +105,7 @@ def fuse(*filters: Filter | list[Filter], by: str = "vote") -> Filter:
 
 def _black_only(matrix: Matrix) -> Matrix:
     """Pure black where the matrix is dark and grey elsewhere, so that nothing can outvote it."""
-    return Matrix(np.where(matrix.pixels < GREY, 0, GREY), MAX_WEIGHT / 4)
+    return Matrix(np.where(matrix.pixels < GREY, 0, GREY), UNION_WEIGHT)
 
 
 def _identity(lookup: Lookup) -> tuple[Any, ...]:

@@ -1,5 +1,6 @@
 """Applying a filter to many files, reading and writing overlapped, without overwriting anything that matters."""
 
+import functools
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +17,7 @@ from cbrshell.support.checks import number
 from cbrshell.support.threads import cores, spread
 
 LARGE = 4_000_000  # pixels; larger images go one at a time, and their tiles share the cores instead
+PAGES_PER_CORE = 16  # taken at once, so that a core seldom waits for the last page of another
 
 
 class Page(NamedTuple):
@@ -23,6 +25,11 @@ class Page(NamedTuple):
     number: int | None
     pixels: int
     target: Path
+
+
+class Plan(NamedTuple):
+    pages: list[Page]
+    problems: list[str]  # why files are left out
 
 
 class Outcome(NamedTuple):
@@ -60,32 +67,46 @@ class Batch(Job):
         check_writable(self.folder / "cbrshell-probe.png")
         self.destination = self.folder
         self.written: list[str] = []
-        self.problems: list[str] = []
-        self.pages = self._plan([paths] if isinstance(paths, str | Path) else list(paths))
-        self.total, self.least = len(self.pages), 16 * cores()
+        self.paths = [paths] if isinstance(paths, str | Path) else list(paths)
+        self.least = PAGES_PER_CORE * cores()
 
-    def _plan(self, paths: list[PathLike]) -> list[Page]:
-        inputs = {identity(path) for path in paths} - {None}
+    @property
+    def pages(self) -> list[Page]:
+        return self._plan.pages
+
+    @property
+    def total(self) -> int:  # type: ignore[override]
+        return len(self.pages)
+
+    @functools.cached_property
+    def problems(self) -> list[str]:
+        return list(self._plan.problems)
+
+    @functools.cached_property
+    def _plan(self) -> Plan:
+        """Where each page's mask is to go, from the files' headers."""
+        inputs = {identity(path) for path in self.paths} - {None}
         pages: dict[str, Page] = {}
-        for path in {as_path(path).absolute(): path for path in paths}.values():
+        problems = []
+        for path in {as_path(path).absolute(): path for path in self.paths}.values():
             try:
                 sizes = page_sizes(path)
             except CbrError as error:
-                self.problems.append(str(error))
+                problems.append(str(error))
                 continue
             for count, pixels in enumerate(sizes, 1):
                 page = count if len(sizes) > 1 else None
                 target = self.folder / f"{as_path(path).stem}{f'-{page}' if page else ''}.png"
                 name = target.name if sys.platform == "linux" else target.name.casefold()
                 if identity(target) in inputs:
-                    self.problems.append(f"skipped {path}: its mask would overwrite the input {target}")
+                    problems.append(f"skipped {path}: its mask would overwrite the input {target}")
                 elif name in pages:
-                    self.problems.append(
+                    problems.append(
                         f"skipped {path}: its mask would overwrite {target}, the mask of {pages[name].source}"
                     )
                 else:
                     pages[name] = Page(path, page, pixels, target)
-        return list(pages.values())
+        return Plan(list(pages.values()), problems)
 
     @property
     def done(self) -> bool:  # type: ignore[override]
@@ -96,7 +117,10 @@ class Batch(Job):
         if any(page.pixels > LARGE for page in group):
             group = group[:1]
         for page, problem in zip(group, spread(self._filter_page, group), strict=True):
-            (self.problems if problem else self.written).append(problem or str(page.target))
+            if problem:
+                self.problems.append(problem)
+            else:
+                self.written.append(str(page.target))
         self.steps += len(group)
 
     def _filter_page(self, page: Page) -> str | None:
@@ -108,10 +132,8 @@ class Batch(Job):
         try:
             found = self.filter.scores(image) if self.scores else self.filter(image, self.threshold)
             del image
-            write_channels(
-                np.rint(255 - 255 * found).astype(np.uint8) if self.scores else self.filter.paint.apply(found),
-                page.target,
-            )
+            pixels = np.rint(255 - 255 * found).astype(np.uint8) if self.scores else self.filter.paint.apply(found)
+            write_channels(pixels, page.target)
         except (CbrError, MemoryError) as error:
             return f"{page.source}: {error if isinstance(error, CbrError) else 'there is not enough memory for it'}"
         return None

@@ -1,18 +1,36 @@
-"""A filter as one readable Python file that needs only NumPy and OpenCV."""
+"""A filter as one readable Python file that needs only NumPy and OpenCV.
 
+The file holds the product's own functions, copied whole from their modules, and so gives the same pixels.
+"""
+
+import ast
 import base64
-import inspect
-import re
 import textwrap
 import zlib
-from typing import Any
+from pathlib import Path
+from typing import NamedTuple
 
 from cbrshell.errors import CbrError
 from cbrshell.filters import trees
-from cbrshell.filters.filter import Filter, as_filter, vote_level
-from cbrshell.filters.operations import built_in
+from cbrshell.filters.filter import Filter, as_filter
 from cbrshell.filters.trees import IMAGE, Tree
+from cbrshell.filters.votes import vote_level
+from cbrshell.images.depth import DTYPES
+from cbrshell.images.paint import Paint
 from cbrshell.storage.files import PathLike, write_text
+from cbrshell.support.arrays import Array
+
+_PACKAGE = Path(__file__).parents[1]
+# Where the copied functions come from. Of two definitions of a name, the later is taken.
+_MODULES = ("images/depth.py", "filters/operations/built_in.py", "filters/operations/kernels.py")
+
+# The kernel's `_merge` loops over pixels, which only compiled code can afford.
+_NUMPY_MERGE = """
+def _merge(one: Array, other: Array, how: int) -> Array:
+    if how == MEAN:
+        return average(one, other)
+    return np.minimum(one, other) if how == DARKEST else np.maximum(one, other)
+"""
 
 _PROGRAM = '''"""A 2D-Lookup filter, exported by cbrshell.
 
@@ -21,31 +39,22 @@ _PROGRAM = '''"""A 2D-Lookup filter, exported by cbrshell.
 From Python, apply(image) takes a grey or RGB image, {depth}, and returns a mask that is true on the foreground.
 """
 
-import base64
-import functools
-import sys
-import zlib
+{imports}
 
 import cv2
 import numpy as np
 
 Array = np.ndarray
-DARKEST, LIGHTEST, MEAN = range(3)
 
 
 def apply(image: Array) -> Array:
-    if image.dtype{wrong_type}:
+    if image.dtype != np.{dtype}:
         raise ValueError(f"this filter takes {depth} images, not {{image.dtype}}")
-{preparation}
-{steps}
+{body}
     return votes > {level}
 
 
-{functions}
-
-
-def _merge(one: Array, other: Array, how: int) -> Array:
-    return (one & other) + ((one ^ other) >> 1) if how == MEAN else (np.minimum, np.maximum)[how](one, other)
+{definitions}
 
 
 def _unpack(text: str) -> Array:
@@ -67,49 +76,95 @@ if __name__ == "__main__":
     if not cv2.imwrite(sys.argv[2], np.where(mask[..., None], {foreground}, {background}).astype(np.uint8)):
         sys.exit(f"cannot write {{sys.argv[2]}}")
 '''
+_LINE = 100  # characters of a packed matrix
 
 
-def _with_helpers(names: list[str]) -> str:
-    """The source of the named functions of `operations`, and of all that they call, in the module's order."""
-    functions = {
-        name: value for name, value in vars(built_in).items() if getattr(value, "__module__", "") == built_in.__name__
-    }
-    functions["merge_shifted"] = built_in.merging.merge_shifted.py_func
-    known = {
-        name: re.sub(r"^@(operation|kernel).*\n|\bmerging\.", "", inspect.getsource(value))
-        for name, value in functions.items()
-    }
-    needed = list(dict.fromkeys(names))
-    for name in needed:
-        needed += [
-            other for other in re.findall(r"(?<![.\w])(\w+)\(", known[name]) if other in known and other not in needed
-        ]
-    return "\n\n".join(source for name, source in known.items() if name in needed).rstrip()
+class _Definition(NamedTuple):
+    """A function or a constant: its source, and the global names that it reads."""
+
+    source: str
+    reads: frozenset[str]
+
+
+def _names(code: ast.AST, use: type[ast.expr_context]) -> frozenset[str]:
+    return frozenset(node.id for node in ast.walk(code) if isinstance(node, ast.Name) and isinstance(node.ctx, use))
+
+
+def _globals_read(code: ast.AST) -> frozenset[str]:
+    parameters = {node.arg for node in ast.walk(code) if isinstance(node, ast.arg)}
+    return _names(code, ast.Load) - _names(code, ast.Store) - parameters
+
+
+def _definitions(module: str) -> dict[str, _Definition]:
+    """What a module's source defines, by name. Functions lose the decorators that register or compile them."""
+    lines, found = module.splitlines(), {}
+    for node in ast.parse(module).body:
+        own_lines = lines[node.lineno - 1 : node.end_lineno]
+        if isinstance(node, ast.FunctionDef):
+            node.decorator_list = [one for one in node.decorator_list if "functools" in _globals_read(one)]
+            decorators = [f"@{ast.unparse(one)}" for one in node.decorator_list]
+            found[node.name] = _Definition("\n".join(decorators + own_lines), _globals_read(node))
+        elif isinstance(node, ast.Assign):
+            constant = _Definition("\n".join(own_lines), _globals_read(node))
+            found |= dict.fromkeys(_names(node, ast.Store), constant)
+    return found
+
+
+def _needed_by(code: str) -> list[_Definition]:
+    """The definitions that `code` reads, and all that those read, in their modules' order."""
+    known: dict[str, _Definition] = {}
+    for path in _MODULES:
+        known |= _definitions((_PACKAGE / path).read_text("utf-8"))
+    known |= _definitions(_NUMPY_MERGE)
+    needed: set[str] = set()
+    waiting = set(_globals_read(ast.parse(code)))
+    while waiting:
+        name = waiting.pop()
+        if name in known and name not in needed:
+            needed.add(name)
+            waiting |= known[name].reads
+    return list(dict.fromkeys(definition for name, definition in known.items() if name in needed))
+
+
+def _preparation(filter: Filter) -> list[str]:
+    """The lines that make `image` and `grey`, both in 8 bits."""
+    lines, scaling = ["image = np.ascontiguousarray(image)"], filter.scaling
+    if not scaling.changes_nothing:
+        lines.append(f"image = scaled_as_learned(image, {scaling.low!r}, {scaling.high!r})")
+    if filter.needs_colour:
+        lines += ["if image.ndim != 3:", '    raise ValueError("this filter needs a colour image")']
+    return [*lines, "grey = as_grey(image)"]
 
 
 def _steps(filter: Filter) -> list[str]:
+    """The lines that run each distinct subtree once, and add up `votes`."""
     names: dict[Tree, str] = {IMAGE: "grey"}
     lines = []
 
     def named(tree: Tree) -> str:
         if tree not in names:
-            entry = trees.operations_in(tree)[0]
-            arguments = ["image"] if entry.colour else [*map(named, tree[2:]), *([str(tree[1])] if tree[1] else [])]
+            entry = trees.operation_of(tree)
+            images = ["image"] if entry.colour else [named(child) for child in trees.children(tree)]
+            arguments = ", ".join([*images, *map(str, trees.size_arguments(tree))])
             names[tree] = f"step{len(names)}"
-            lines.append(f"{names[tree]} = {entry.function.__name__}({', '.join(arguments)})")
+            lines.append(f"{names[tree]} = {entry.function.__name__}({arguments})")
         return names[tree]
 
     for index, (first, second, _) in enumerate(filter.lookups):
-        looked_up = f"_look_up({named(first)}, {named(second)}, MATRICES[{index}])"
+        looked_up = f"look_up({named(first)}, {named(second)}, MATRICES[{index}])"
         lines.append(f"votes {'+=' if index else '='} {looked_up}")
     return lines
 
 
-def _packed(table: Any) -> str:
-    text = base64.b64encode(zlib.compress(table.astype("<i2").tobytes(), 9)).decode()
-    return (
-        "    _unpack(\n" + "".join(f'        "{text[at : at + 100]}"\n' for at in range(0, len(text), 100)) + "    ),"
-    )
+def _packed(votes: Array) -> str:
+    text = base64.b64encode(zlib.compress(votes.astype("<i2").tobytes(), 9)).decode()
+    lines = [f'        "{text[start : start + _LINE]}"' for start in range(0, len(text), _LINE)]
+    return "\n".join(["    _unpack(", *lines, "    ),"])
+
+
+def _opencv_colours(paint: Paint) -> list[list[int]]:
+    """Background and foreground, with their channels in OpenCV's order: blue, green, red, alpha."""
+    return paint.colours()[:, [2, 1, 0, 3][: paint.channels]].tolist()
 
 
 def export_filter(filter: Filter, path: PathLike) -> None:
@@ -118,27 +173,24 @@ def export_filter(filter: Filter, path: PathLike) -> None:
     Example:
         (export-filter f "my_filter.py")
     """
-    used = [entry for tree in as_filter(filter).trees for entry in trees.operations_in(tree)]
+    used = trees.operations_in(*as_filter(filter).trees)
     if own := [entry.name for entry in used if not entry.built_in]:
         raise CbrError(f"this filter cannot be exported: it uses {own[0]}, an operation of your own")
-    scaling = filter.scaling
-    preparation = ["image = np.ascontiguousarray(image)"]
-    if scaling.depth != "8-bit":
-        band = f"(image - np.float64({scaling.low!r})) * {255 / (scaling.high - scaling.low)!r}"
-        preparation.append(f"image = np.rint(({band}).clip(0, 255)).astype(np.uint8)")
-    if any(entry.colour for entry in used):
-        preparation += ["if image.ndim != 3:", '    raise ValueError("this filter needs a colour image")']
-    preparation.append("grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.ndim == 3 else image")
-    colours = filter.paint.colours()[:, [2, 1, 0, 3][: filter.paint.channels] if filter.paint.channels > 1 else [0]]
+    body = "\n".join(_preparation(filter) + _steps(filter))
+    definitions = _needed_by(body)
+    libraries = {"base64", "sys", "zlib"}
+    if any("functools" in definition.reads for definition in definitions):
+        libraries.add("functools")
+    background, foreground = _opencv_colours(filter.paint)
     program = _PROGRAM.format(
-        depth=scaling.depth,
-        wrong_type={"8-bit": " != np.uint8", "16-bit": " != np.uint16", "float": " != np.float32"}[scaling.depth],
-        preparation=textwrap.indent("\n".join(preparation), "    "),
-        steps=textwrap.indent("\n".join(_steps(filter)), "    "),
+        imports="\n".join(f"import {name}" for name in sorted(libraries)),
+        depth=filter.scaling.depth,
+        dtype=DTYPES[filter.scaling.depth].__name__,
+        body=textwrap.indent(body, "    "),
         level=vote_level(filter.threshold),
-        functions=_with_helpers(["_look_up", *(entry.function.__name__ for entry in used)]),
-        matrices="\n".join(map(_packed, filter.tables)),
-        background=colours[0].tolist(),
-        foreground=colours[1].tolist(),
+        definitions="\n\n\n".join(definition.source for definition in definitions),
+        matrices="\n".join(_packed(votes) for _, _, votes in filter.voters),
+        background=background,
+        foreground=foreground,
     )
-    write_text(path, program if "functools." in program else program.replace("import functools\n", ""))
+    write_text(path, program)

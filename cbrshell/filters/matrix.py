@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cbrshell.errors import CbrError
+from cbrshell.filters.votes import VOTES_PER_LOG_ODDS
 from cbrshell.images.depth import as_bytes, as_grey
 from cbrshell.images.labels import FOREGROUND, UNPAINTED, as_labels
 from cbrshell.storage.saved import Saved
@@ -15,14 +16,15 @@ from cbrshell.support.lazy import cv2
 
 BLACK, GREY, WHITE = 0, 127, 255
 MAX_WEIGHT = 120.0  # keeps the votes of a filter within 16 bits
-UNMOVED = ((1.0, 0.0), (1.0, 0.0))
+DEFAULT_WEIGHT = 4.0  # log-odds: pure black is 98% sure
+UNMOVED = ((1.0, 0.0), (1.0, 0.0))  # a gain and an offset for each axis
 
 
 class Model(Saved):
     """Rules that stand for a matrix's pixels."""
 
     def recall(self) -> Array:
-        """The 256x256 pixels that the rules give."""
+        """The cells that the rules give: uint8 of shape (256, 256)."""
         raise CbrError("these rules cannot be recalled")
 
     def lines(self, axes: Array) -> list[list[str]]:
@@ -31,7 +33,7 @@ class Model(Saved):
 
 
 class Matrix(Saved):
-    """A matrix, indexed [first operation, second operation], with what is known about it.
+    """Cells, uint8 of shape (256, 256) and indexed [first tree, second tree], with what is known about them.
 
     `weight` is the log-odds of foreground that pure black stands for. `seen` is the paper's matrix of the training
     pixels. `model` holds the rules, if the cells came from rules. `axes` holds a gain and an offset for each axis,
@@ -42,7 +44,12 @@ class Matrix(Saved):
     fields = ("cells", "weight", "seen", "model", "axes")
 
     def __init__(
-        self, cells: Any, weight: float = 4.0, seen: Any = None, model: Model | None = None, axes: Any = UNMOVED
+        self,
+        cells: Any,
+        weight: float = DEFAULT_WEIGHT,
+        seen: Any = None,
+        model: Model | None = None,
+        axes: Any = UNMOVED,
     ) -> None:
         self.cells = _checked_cells(cells)
         self.weight = number("a matrix's weight", weight, 0, MAX_WEIGHT)
@@ -66,9 +73,10 @@ class Matrix(Saved):
         return _checked_cells(self.moved(self.cells))
 
     def votes(self, voters: int) -> Array:
-        """Each cell's share of the log-odds of foreground, in 256ths. Only grey gives 0."""
+        """Each cell's share of the log-odds of foreground, as int16 of shape (256, 256). Only grey gives 0."""
         lean = GREY - np.arange(256)
-        shares = np.sign(lean) * np.maximum(np.rint(abs(lean) * self.weight * 256 / GREY / voters), self.weight > 0)
+        strengths = np.rint(abs(lean) * self.weight * VOTES_PER_LOG_ODDS / GREY / voters)
+        shares = np.sign(lean) * np.maximum(strengths, self.weight > 0)
         return shares.astype(np.int16)[self.pixels]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
@@ -97,7 +105,7 @@ def as_matrix(value: Any) -> Matrix:
 
 
 def tally(first: Array, second: Array, weights: Array | None = None) -> Array:
-    """How often each pair of values occurs, as a 256x256 array."""
+    """How often each pair of values occurs in two uint8 arrays of one shape, as an array of shape (256, 256)."""
     return np.bincount(first.ravel().astype(np.intp) << 8 | second.ravel(), weights, 65536).reshape(256, 256)
 
 
@@ -106,6 +114,7 @@ def by_majority(
 ) -> Array:
     """The paper's matrix: each cell takes the class of most of its pixels, and is grey if it has none.
 
+    The arguments have shape (pixels,), and the result is uint8 of shape (256, 256).
     With a wider `window`, the pixels of neighbouring cells count too, which closes the gaps that a small sample leaves.
     """
     weights = np.ones(len(first)) if weights is None else weights
@@ -129,6 +138,7 @@ def derive_matrix(first: Array, second: Array, goal: Array) -> Matrix:
 
 
 def operands(first: Any, second: Any) -> tuple[Array, Array]:
+    """A user's two images as uint8 of one shape (h, w)."""
     first, second = as_grey(as_bytes(first)), as_grey(as_bytes(second))
     if first.shape != second.shape:
         raise CbrError(f"a lookup needs two images of one size, not {first.shape} and {second.shape}")

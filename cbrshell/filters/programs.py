@@ -5,9 +5,10 @@ from typing import Any
 
 from cbrshell.errors import CbrError
 from cbrshell.filters import trees
-from cbrshell.filters.filter import Filter, as_filter, count_votes, vote_level
+from cbrshell.filters.filter import Filter, as_filter
 from cbrshell.filters.matrix import Matrix, as_matrix, operands
 from cbrshell.filters.operations.registry import Traced
+from cbrshell.filters.votes import count_votes, vote_level
 from cbrshell.images.depth import Scaling
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import instance, whole
@@ -38,8 +39,8 @@ def vote(*lookups: Sequence[Any], threshold: float = 0.5) -> Any:
     pairs = [operands(first, second) for first, second, _ in lookups]
     if len({first.shape for first, _ in pairs}) > 1:
         raise CbrError("the images of all lookups in a vote must be of one size")
-    votes = count_votes((*pair, matrix.votes(len(lookups))) for pair, matrix in zip(pairs, matrices, strict=True))
-    return votes > vote_level(threshold)
+    voters = [(*pair, matrix.votes(len(lookups))) for pair, matrix in zip(pairs, matrices, strict=True)]
+    return count_votes(voters) > vote_level(threshold)
 
 
 def matrix_of(filter: Filter, index: int = 0) -> Matrix:
@@ -74,7 +75,7 @@ def source_text(filter: Filter, name: str = "f") -> str:
     ]
     form = f"(lookup {parts[0]}" if len(parts) == 1 else "(vote " + "\n      ".join(f"[{part}]" for part in parts)
     form += ")" if filter.threshold == 0.5 else f" :threshold {filter.threshold!r})"
-    if filter.scaling.depth == "8-bit":
+    if filter.scaling.changes_nothing:
         return form
     indented = form.replace("\n", "\n  ")
     return f"(let [image (rescale image {filter.scaling.low!r} {filter.scaling.high!r})]\n  {indented})"

@@ -1,19 +1,33 @@
 """Texture synthesis by relaxation: changing noise until a filter's rules call all of it background."""
 
+import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.filters import trees
-from cbrshell.filters.filter import Filter, as_filter, count_votes
+from cbrshell.filters.filter import Filter, as_filter
 from cbrshell.filters.matrix import GREY, Matrix
+from cbrshell.filters.votes import Voter, count_votes
 from cbrshell.jobs import streams
 from cbrshell.jobs.job import Job
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import whole
 from cbrshell.support.lazy import cv2
+
+MAX_SIDE = 8192
+WELL_SEEN = 5  # the side of a square of cells, all seen as background, whose middle is safely so
+# A few changes are large, to leave a basin from which every small one leads uphill.
+TIMID_SHARE, BOLDNESS = 0.7, 3.3
+OCTAVES = (-1, 3)  # changes are from 2**-1 to 2**3 pixels wide
+
+
+class _Trial(NamedTuple):
+    image: Array  # uint8, (h, w) or (h, w, 3)
+    energy: Array  # (h, w): how far each pixel is from being background
+    inside: float  # the share of pixels that are background
 
 
 def _distances(matrix: Matrix) -> Array:
@@ -21,7 +35,7 @@ def _distances(matrix: Matrix) -> Array:
     home = matrix.pixels > GREY
     if matrix.seen is not None:
         seen = matrix.moved(matrix.seen) > GREY
-        core = cv2.erode(seen.view(np.uint8), np.ones((5, 5), np.uint8)) > 0
+        core = cv2.erode(seen.view(np.uint8), np.ones((WELL_SEEN, WELL_SEEN), np.uint8)) > 0
         home = next((cells for cells in (home & core, home & seen, seen) if cells.any()), home)
     if not home.any():
         return np.zeros((256, 256), np.float32)
@@ -47,31 +61,37 @@ class Relaxation(Job):
         self.filter = as_filter(filter)
         if np.shape(size) != (2,):
             raise CbrError("size must be [width height]")
-        width, height = (whole("the width and height", side, 1, 8192) for side in size)
-        is_colour = any(entry.colour for tree in filter.trees for entry in trees.operations_in(tree))
-        self.tables = [_distances(lookup.matrix) for lookup in filter.lookups]
-        self.image = self.rng.integers(256, size=(height, width, 3) if is_colour else (height, width), dtype=np.uint8)
-        self.energy, self.inside = self._assess(self.image)
+        width, height = (whole("the width and height", side, 1, MAX_SIDE) for side in size)
+        shape = (height, width, 3) if filter.needs_colour else (height, width)
+        self.image = self.rng.integers(256, size=shape, dtype=np.uint8)
 
-    def _assess(self, image: Array) -> tuple[Array, float]:
+    @functools.cached_property
+    def energy(self) -> Array:
+        return self._assessed(self.image).energy
+
+    @functools.cached_property
+    def inside(self) -> float:
+        return self._assessed(self.image).inside
+
+    @functools.cached_property
+    def _distance_voters(self) -> list[Voter]:
+        return [(first, second, _distances(matrix)) for first, second, matrix in self.filter.lookups]
+
+    def _assessed(self, image: Array) -> _Trial:
         evaluate = trees.Evaluator(image)
-        pairs = [(evaluate(first), evaluate(second)) for first, second, _ in self.filter.lookups]
-        energy, votes = (
-            count_votes((*pair, table) for pair, table in zip(pairs, tables, strict=True))
-            for tables in (self.tables, self.filter.tables)
-        )
-        return energy / len(pairs) + (votes >= 0), float((votes < 0).mean())
+        distance = count_votes(self._distance_voters, evaluate) / len(self.filter.lookups)
+        votes = count_votes(self.filter.voters, evaluate)
+        return _Trial(image, distance + (votes >= 0), float((votes < 0).mean()))
 
     def _proposal(self) -> Array:
-        """A change to the whole image: its brightness, its detail at some scale, or fresh noise of some scale.
-
-        A few changes are large, to leave a basin from which every small one leads uphill.
-        """
+        """A change to the whole image, in grey levels: its brightness, its detail at some scale, or fresh noise."""
         rng, values = self.rng, self.image.astype(np.float32)
-        scale, move, boldness = 2 ** rng.uniform(-1, 3), rng.integers(3), 1 if rng.random() < 0.7 else 3.3
-        if move == 0:
+        scale = 2 ** rng.uniform(*OCTAVES)
+        move = ("brightness", "detail", "noise")[rng.integers(3)]
+        boldness = 1 if rng.random() < TIMID_SHARE else BOLDNESS
+        if move == "brightness":
             return np.zeros_like(values) + rng.normal(0, 6 * boldness**2, values.shape[2:]).astype(np.float32)
-        if move == 1:
+        if move == "detail":
             return (cv2.GaussianBlur(values, (0, 0), scale) - values) * (rng.uniform(-0.15, 0.3) * boldness)
         noise = cv2.GaussianBlur(rng.standard_normal(values.shape, np.float32), (0, 0), scale)
         return noise * (rng.uniform(1, 6) / max(noise.std(), 0.01))
@@ -79,20 +99,17 @@ class Relaxation(Job):
     def step(self) -> None:
         change = self._proposal()
         everywhere = self._try(change)
-        # Kept only where it helps, a change can mend one spot without spoiling another.
-        helps = cv2.GaussianBlur(self.energy - everywhere[1], (0, 0), 2) > 0
+        # Kept only where it helps, a change can improve one spot without spoiling another.
+        helps = cv2.GaussianBlur(self.energy - everywhere.energy, (0, 0), 2) > 0
         mask = cv2.GaussianBlur(helps.astype(np.float32), (0, 0), 1)
-        for image, energy, inside in (
-            everywhere,
-            self._try(change * mask.reshape(mask.shape + (1,) * (change.ndim - 2))),
-        ):
-            if energy.sum() < self.energy.sum():
-                self.image, self.energy, self.inside = image, energy, inside
+        in_places = self._try(change * (mask if change.ndim == 2 else mask[..., None]))
+        for trial in (everywhere, in_places):
+            if trial.energy.sum() < self.energy.sum():
+                self.image, self.energy, self.inside = trial
         self.done = not self.energy.any()
 
-    def _try(self, change: Array) -> tuple[Array, Array, float]:
-        image = np.rint((self.image + change).clip(0, 255)).astype(np.uint8)
-        return image, *self._assess(image)
+    def _try(self, change: Array) -> _Trial:
+        return self._assessed(np.rint((self.image + change).clip(0, 255)).astype(np.uint8))
 
     @property
     def result(self) -> Array:

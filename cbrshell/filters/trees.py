@@ -1,14 +1,18 @@
-"""Trees of operations. A tree is a tuple (name, size, *children), so equal subtrees share one entry in a cache."""
+"""Trees of operations.
+
+A tree is a tuple (name, size, *children), whose size is 0 if its operation takes none. Being plain tuples, trees are
+saved as they are, and equal subtrees share one entry in a cache.
+"""
 
 import functools
 import math
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-import cbrshell.filters.operations.built_in  # noqa: F401 - fills the table
 from cbrshell.errors import CbrError
+from cbrshell.filters.operations.operation import Operation
 from cbrshell.filters.operations.registry import OPERATIONS, check_size, find, need_colour
 from cbrshell.images.depth import as_grey
 from cbrshell.support.arrays import Array
@@ -16,30 +20,53 @@ from cbrshell.support.arrays import Array
 Tree = tuple[Any, ...]
 Pair = tuple[Tree, Tree]
 
-IMAGE: Tree = ("image", 0)
-MAX_DEPTH = 16
+NO_SIZE = 0
+IMAGE: Tree = ("image", NO_SIZE)  # the one leaf
+MAX_DEPTH = 16  # these two bound the recursion and the work that a loaded file can ask for
 MAX_NODES = 64
+_REMEMBERED = 1 << 14  # trees whose measures are cached: more than a round of evolution meets
+
+
+def operation_of(tree: Tree) -> Operation:
+    """The operation at the root of a tree that is not a leaf."""
+    return OPERATIONS[tree[0]]
+
+
+def size_arguments(tree: Tree) -> list[int]:
+    """What the root's function takes after its images: its size, or nothing."""
+    size = tree[1]
+    return [] if size == NO_SIZE else [size]
+
+
+def children(tree: Tree) -> tuple[Tree, ...]:
+    return tree[2:]
 
 
 def subtrees(tree: Tree) -> Iterator[Tree]:
     """Every subtree, the tree itself first."""
     yield tree
-    for child in tree[2:]:
+    for child in children(tree):
         yield from subtrees(child)
 
 
-def operations_in(tree: Tree) -> list[Any]:
-    """The table's entry for each distinct step of the tree."""
-    return [OPERATIONS[part[0]] for part in dict.fromkeys(subtrees(tree)) if part != IMAGE]
+def members(pairs: Iterable[Pair]) -> list[Tree]:
+    """Both trees of each pair, in order."""
+    return [tree for pair in pairs for tree in pair]
 
 
-@functools.lru_cache(maxsize=1 << 14)
+def operations_in(*roots: Tree) -> list[Operation]:
+    """The operation of each distinct step of the trees."""
+    steps = dict.fromkeys(part for tree in roots for part in subtrees(tree))
+    return [operation_of(step) for step in steps if step != IMAGE]
+
+
+@functools.lru_cache(_REMEMBERED)
 def nodes(tree: Tree) -> int:
     """The number of operations in the tree."""
-    return 0 if tree == IMAGE else 1 + sum(nodes(child) for child in tree[2:])
+    return 0 if tree == IMAGE else 1 + sum(map(nodes, children(tree)))
 
 
-@functools.lru_cache(maxsize=1 << 14)
+@functools.lru_cache(_REMEMBERED)
 def cost(tree: Tree) -> float:
     """Rough time for a pixel, in box blurs."""
     return sum(entry.cost for entry in operations_in(tree))
@@ -49,15 +76,19 @@ def reach(tree: Tree) -> float:
     """How far from a pixel the tree reads; infinite if one of a user's operations does not say."""
     if tree == IMAGE:
         return 0
-    passes = OPERATIONS[tree[0]].passes
-    return math.inf if passes is None else passes * max(tree[1] // 2, 1) + max(map(reach, tree[2:]))
+    name, size, *inputs = tree
+    passes = OPERATIONS[name].passes
+    if passes is None:
+        return math.inf
+    return passes * max(size // 2, 1) + max(map(reach, inputs))
 
 
 def as_text(tree: Tree) -> str:
     """The tree as a Lisp form."""
     if tree == IMAGE:
         return "image"
-    return f"({' '.join([tree[0], *map(as_text, tree[2:]), *([str(tree[1])] if tree[1] else [])])})"
+    words = [operation_of(tree).name, *map(as_text, children(tree)), *map(str, size_arguments(tree))]
+    return f"({' '.join(words)})"
 
 
 def check_tree(data: Any, depth: int = 0) -> Tree:
@@ -66,15 +97,17 @@ def check_tree(data: Any, depth: int = 0) -> Tree:
         raise CbrError(f"a tree may be at most {MAX_DEPTH} operations deep")
     if not isinstance(data, list | tuple) or len(data) < 2 or not isinstance(data[0], str):
         raise CbrError("a tree must be a list of a name, a size and the subtrees")
-    if data[0] == "image" and len(data) == 2:
+    name, size, *inputs = data
+    if name == "image" and not inputs:
         return IMAGE
-    entry = find(data[0])
-    if len(data) != 2 + entry.arity or bool(data[1]) != bool(entry.sizes):
-        raise CbrError(f"{entry.name} takes {entry.arity} image(s) and {'a' if entry.sizes else 'no'} size")
-    size = check_size(entry.name, data[1]) if entry.sizes else 0
-    tree = (entry.name, size, *(check_tree(child, depth + 1) for child in data[2:]))
-    if entry.colour and tree[2] != IMAGE:
-        raise CbrError(f"{entry.name} applies only to the image itself")
+    entry = find(name)
+    if len(inputs) != entry.arity or bool(size) != bool(entry.sizes):
+        raise CbrError(f"{name} takes {entry.arity} image(s) and {'a' if entry.sizes else 'no'} size")
+    size = check_size(name, size) if entry.sizes else NO_SIZE
+    inputs = [check_tree(child, depth + 1) for child in inputs]
+    if entry.colour and inputs != [IMAGE]:
+        raise CbrError(f"{name} applies only to the image itself")
+    tree = (entry.name, size, *inputs)
     if nodes(tree) > MAX_NODES:
         raise CbrError(f"a tree may hold at most {MAX_NODES} operations")
     return tree
@@ -83,30 +116,36 @@ def check_tree(data: Any, depth: int = 0) -> Tree:
 def uses(roots: list[Tree]) -> dict[Tree, int]:
     """How often each subtree's result is asked for when all of `roots` are run."""
     distinct = {part for tree in roots for part in subtrees(tree)}
-    return Counter([*roots, *(child for part in distinct for child in part[2:])])
+    return Counter([*roots, *(child for part in distinct for child in children(part))])
 
 
 class Evaluator:
-    """Runs trees on one 8-bit image, computing each subtree once, even when called from several threads.
+    """Runs trees on one uint8 image, (h, w) or (h, w, 3), and gives their results as uint8 of shape (h, w).
 
-    Given their `uses`, it drops each result after its last, which keeps what is in use within the processor's cache.
+    It computes each subtree once, even when called from several threads. Given their `uses`, it drops each result
+    after its last, which keeps what is in use within the processor's cache.
     """
 
     def __init__(self, image: Array, uses: dict[Tree, int] | None = None) -> None:
         self.image, self._uses_left = image, dict(uses or {})
-        self.results: dict[Tree, Array] = {IMAGE: as_grey(image)}
+        self.results: dict[Tree, Array] = {}
         self._locks: dict[Tree, threading.Lock] = {}
 
     def __call__(self, tree: Tree) -> Array:
         with self._locks.setdefault(tree, threading.Lock()):
             if tree not in self.results:
-                entry = OPERATIONS[tree[0]]
-                images = [need_colour(self.image)] if entry.colour else map(self, tree[2:])
-                self.results[tree] = entry.function(*images, *([tree[1]] if tree[1] else []))
+                self.results[tree] = self._computed(tree)
             left = self._uses_left[tree] = self._uses_left.get(tree, 0) - 1
             return self.results[tree] if left else self.results.pop(tree)
 
-    def keep_only(self, trees: Any) -> None:
-        """Forget every result that is not part of one of `trees`."""
-        wanted = {IMAGE} | {part for tree in trees for part in subtrees(tree)}
+    def _computed(self, tree: Tree) -> Array:
+        if tree == IMAGE:
+            return as_grey(self.image)
+        entry = operation_of(tree)
+        images = [need_colour(self.image)] if entry.colour else map(self, children(tree))
+        return entry.function(*images, *size_arguments(tree))
+
+    def keep_only(self, roots: Iterable[Tree]) -> None:
+        """Forget every result that is not part of one of `roots`."""
+        wanted = {IMAGE} | {part for tree in roots for part in subtrees(tree)}
         self.results = {tree: result for tree, result in self.results.items() if tree in wanted}

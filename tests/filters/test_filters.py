@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 import cbrshell as c
 from cbrshell.filters import trees
 from cbrshell.filters.operations.registry import OPERATIONS
-from cbrshell.filters.rules.approximation import mbpn_inputs, table_1, table_2, two_images
+from cbrshell.filters.rules.approximation import join_mbpn_images, join_rbf_images, mbpn_inputs, two_images
 from tests.helpers import hy
 
 BUILT_IN = [entry for entry in OPERATIONS.values() if entry.built_in]
@@ -112,8 +112,8 @@ def test_scores_and_thresholds_agree(committee, unseen):
 
 
 def test_the_papers_tables_and_images():
-    assert table_1(np.array([1, 1, 0, 0], bool), np.array([1, 0, 1, 0], bool)).tolist() == [255, 255, 127, 0]
-    assert table_2(np.array([200, 200, 90, 90]), np.array([230, 40, 230, 40])).tolist() == [230, 200, 127, 40]
+    assert join_mbpn_images(np.array([1, 1, 0, 0], bool), np.array([1, 0, 1, 0], bool)).tolist() == [255, 255, 127, 0]
+    assert join_rbf_images(np.array([200, 200, 90, 90]), np.array([230, 40, 230, 40])).tolist() == [230, 200, 127, 40]
     first, second = two_images(np.array([[0, 127, 255]], np.uint8))
     assert (first.tolist(), second.tolist()) == ([[False, False, True]], [[False, True, True]])
     dots = np.full((20, 20), 255, np.uint8)

@@ -4,8 +4,8 @@ import pytest
 import cbrshell as c
 from cbrshell.errors import CbrWarning
 from cbrshell.filters import trees
-from cbrshell.filters.learning.committee import Sample
-from cbrshell.filters.learning.fitness import Judge
+from cbrshell.filters.learning.fitness import Scorer
+from cbrshell.filters.learning.sampling.samples import Sample
 from cbrshell.jobs.checkpoints import fingerprint
 from tests.helpers import cli, hy
 
@@ -33,12 +33,12 @@ def test_fitness_is_cross_checked():
     goal = c.uniform(20_000) > 0.7
     images = {"exact": goal * np.uint8(200), "noise": c.uniform(20_000, high=256).astype(np.uint8)}
     good, bad = ("invert", 0, trees.IMAGE), trees.IMAGE
-    judge = Judge(
+    scorer = Scorer(
         lambda wanted: [images["exact" if tree == good else "noise"] for tree in wanted],
         Sample(np.arange(20_000), goal, np.ones(20_000, np.float32)),
         np.arange(20_000) % 2,
     )
-    assert judge.score((good, bad)).f_measure == pytest.approx(1) and judge.score((bad, bad)).gain < 0.001
+    assert scorer.score((good, bad)).f_measure == pytest.approx(1) and scorer.score((bad, bad)).gain < 0.001
 
 
 def test_the_genetic_algorithm_picks_from_its_list(page, unseen):

@@ -1,1 +1,1 @@
-"""Evolving a filter from painted examples."""
+"""Evolving a filter from painted examples: a search for each lookup, a boosting schedule, and a final fit."""

@@ -1,98 +1,74 @@
-"""From evolved pairs to a filter: the last fit, the threshold, and an estimate from pixels that were held out."""
+"""From evolved pairs to lookups: their matrices, their threshold, and an estimate from pixels that were held out."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from cbrshell.filters.filter import Lookup
-from cbrshell.filters.learning.committee import Committee, Sample, attention, draw
-from cbrshell.filters.learning.fitness import GAPS, Score
+from cbrshell.filters import trees
+from cbrshell.filters.filter import Filter, Lookup
+from cbrshell.filters.learning import seeds
+from cbrshell.filters.learning.boosting import POOL_VIEWS, Boosting
+from cbrshell.filters.learning.committee import Committee
+from cbrshell.filters.learning.fitness import GAPS, Approximation, Fitness, Score
 from cbrshell.filters.learning.sampling.examples import HELD_OUT
-from cbrshell.filters.learning.sampling.views import Pool
-from cbrshell.filters.matrix import GREY, MAX_WEIGHT, Matrix, Model, by_majority
+from cbrshell.filters.learning.sampling.pool import Pool
+from cbrshell.filters.learning.sampling.samples import Sample, attention, draw_sample
+from cbrshell.filters.learning.searches import dominators
+from cbrshell.filters.matrix import GREY, MAX_WEIGHT, Matrix, by_majority
 from cbrshell.filters.trees import Pair
+from cbrshell.images.labels import Confusion, count_confusion
 from cbrshell.support.arrays import Array
 from cbrshell.support.threads import spread
 
+FEW_LOOKUPS, MANY_VIEWS = 4, 288  # more lookups than this have more cells to fill, and get more views than a round
 PIXELS = 160_000
+MIN_WEIGHT = 0.01  # a matrix that has learned nothing still needs a scale
+STEPS = 20  # thresholds that are tried in each unit of log-odds
 LENIENCE = 0.15  # log-odds: a filter is less sure on new images than on those that it learned from
 
 
-class Finisher:
-    """`merit` picks the threshold; `modeller`, if given, turns the paper's matrix into rules, to use instead."""
+class FinalFit(NamedTuple):
+    """The pixels of the last fit, and how it is made. `prepare_final_fit` draws them."""
 
-    def __init__(
-        self,
-        pool: Pool,
-        guide: Committee | None,
-        key: tuple[int, ...],
-        merit: Callable[[Score], float] | None,
-        modeller: Callable[[Array], Model] | None,
-    ) -> None:
-        self.pool, self.merit, self.modeller = pool, merit, modeller
-        self.sample = draw(
-            pool, attention(pool, guide.errors(pool) if guide else None), PIXELS, np.random.default_rng(key)
-        )
-        self.is_held_out = pool.parts[self.sample.spots] == HELD_OUT
-        self.plain = np.flatnonzero(pool.is_plain & (pool.weights > 0))
+    pool: Pool
+    sample: Sample
+    plain: Sample  # every painted pixel of the views that were not varied
+    fitness: Fitness | None  # the user's, which picks the threshold in place of the F-measure
+    approximation: Approximation | None  # if given, each matrix is the rules for the paper's matrix
 
-    def __call__(self, pairs: list[Pair]) -> tuple[list[Lookup], dict[str, float]]:
+    def fit(self, pairs: list[Pair]) -> tuple[list[Lookup], dict[str, float]]:
         """The lookups, fitted to all pixels, and how they did on the held-out ones when fitted to the rest."""
-        self.pool.values([tree for pair in pairs for tree in pair])
-        rest = self.sample.where(~self.is_held_out)
+        self.pool.compute(trees.members(pairs))
+        is_held_out = self.pool.parts[self.sample.spots] == HELD_OUT
+        rest = self.sample.where(~is_held_out)
         final, trial = spread(lambda sample: self._matrices(pairs, sample), (self.sample, rest))
         lookups = [
-            Lookup(*pair, matrix.changed(seen=self._seen(pair))) for pair, matrix in zip(pairs, final, strict=True)
+            Lookup(*pair, matrix.changed(seen=self._paper_matrix(pair, self.plain)))
+            for pair, matrix in zip(pairs, final, strict=True)
         ]
-        return lookups, self._estimate(pairs, trial)
+        is_real = ~self.pool.is_graft[self.sample.spots]
+        return lookups, self._estimate(pairs, trial, self.sample.where(is_held_out & is_real))
 
-    def _paper_matrix(self, pair: Pair, spots: Array, weights: Array, window: int = 1) -> Array:
-        first, second = (values[spots] for values in self.pool.values(list(pair)))
-        return by_majority(first, second, self.pool.is_foreground[spots], weights, window)
-
-    def _seen(self, pair: Pair) -> Array:
-        return self._paper_matrix(pair, self.plain, self.pool.weights[self.plain])
+    def _paper_matrix(self, pair: Pair, sample: Sample, window: int = 1) -> Array:
+        first, second = (values[sample.spots] for values in self.pool.values(list(pair)))
+        return by_majority(first, second, sample.is_foreground, sample.weights, window)
 
     def _matrices(self, pairs: list[Pair], sample: Sample) -> list[Matrix]:
-        if self.modeller:
-            model = self.modeller(self._paper_matrix(pairs[0], sample.spots, sample.weights, GAPS))
+        if self.approximation:
+            (pair,) = pairs
+            model = self.approximation(self._paper_matrix(pair, sample, GAPS))
             return [Matrix(model.recall(), model=model)]
         committee = Committee.fit(pairs, self.pool, sample)
-        offset = committee.bias - self._threshold(committee.log_odds(self.pool, sample.spots), sample)
-        matrices = []
-        for table in committee.matrices():
-            odds = table * len(pairs) + offset  # a filter's log-odds are the mean of its lookups'
-            weight = float(np.clip(abs(odds).max(), 0.01, MAX_WEIGHT))
-            matrices.append(Matrix(np.rint(GREY - GREY * (odds / weight).clip(-1, 1)), weight))
-        return matrices
+        offset = committee.bias - best_threshold(committee.log_odds(self.pool, sample.spots), sample, self.fitness)
+        # A committee's log-odds are the sum of its lookups', and a filter's are the mean.
+        return [_as_matrix(log_odds * len(pairs) + offset) for log_odds in committee.matrices()]
 
-    def _threshold(self, log_odds: Array, sample: Sample) -> float:
-        levels, ranks = np.unique(np.floor(log_odds * 20), return_inverse=True)
-        hits, alarms = (
-            np.cumsum(np.bincount(ranks, sample.weights * kind, len(levels))[::-1])[::-1].tolist()
-            for kind in (sample.is_foreground, ~sample.is_foreground)
-        )
-        if not hits:
-            return 0.0
-        scores = [
-            Score.of(hit, alarm, hits[0], alarms[0], hits[0] - hit + alarm, ())
-            for hit, alarm in zip(hits, alarms, strict=True)
-        ]
-        best = int(np.argmax([self.merit(score) if self.merit else score.f_measure for score in scores]))
-        return float(levels[best] + levels[max(best - 1, 0)] + 1) / 40 - (0 if self.merit else LENIENCE)
-
-    def _estimate(self, pairs: list[Pair], matrices: list[Matrix]) -> dict[str, float]:
-        spots, is_foreground, weights = self.sample.where(self.is_held_out & ~self.pool.is_graft[self.sample.spots])
-        columns = (tuple(values[spots] for values in self.pool.values(list(pair))) for pair in pairs)
-        found = (
-            np.sum([matrix.votes(len(pairs))[cells] for matrix, cells in zip(matrices, columns, strict=True)], axis=0)
-            > 0
-        )
-        hits, alarms, black, white = (
-            float(weights[kind].sum(dtype=float))
-            for kind in (found & is_foreground, found & ~is_foreground, is_foreground, ~is_foreground)
-        )
-        score, chance = (Score.of(*marked, black, white, 0, ()) for marked in ((hits, alarms), (black, white)))
+    def _estimate(self, pairs: list[Pair], matrices: list[Matrix], sample: Sample) -> dict[str, float]:
+        """The figures of `Filter.expected`. "chance" is the F-measure of marking everything."""
+        is_marked = self.pool.votes(pairs, [matrix.votes(len(pairs)) for matrix in matrices], sample.spots) > 0
+        confusion = count_confusion(is_marked, sample.is_foreground, sample.weights.astype(float))
+        all_marked = confusion._replace(hits=confusion.foreground, false_alarms=confusion.background)
+        score, chance = Score.of(confusion, confusion.errors), Score.of(all_marked, all_marked.errors)
         figures = {
             "precision": score.precision,
             "recall": score.recall,
@@ -100,3 +76,49 @@ class Finisher:
             "chance": chance.f_measure,
         }
         return {name: round(value, 4) for name, value in figures.items()}
+
+
+def prepare_final_fit(boosting: Boosting, lookups: int, fitness: Fitness | None) -> FinalFit:
+    """A fit for so many lookups, on views that no round has seen."""
+    pool = boosting.new_pool(MANY_VIEWS if lookups > FEW_LOOKUPS else POOL_VIEWS, seeds.FINAL_POOL)
+    errors = boosting.guide.errors(pool) if boosting.guide else None
+    rng = np.random.default_rng((boosting.seed, seeds.FINAL_FIT))
+    sample = draw_sample(pool, attention(pool, errors), PIXELS, rng)
+    spots = np.flatnonzero(pool.is_plain & (pool.weights > 0))
+    plain = Sample(spots, pool.is_foreground[spots], pool.weights[spots])
+    return FinalFit(pool, sample, plain, fitness, boosting.approximation)
+
+
+def _as_matrix(log_odds: Array) -> Matrix:
+    """Log-odds of shape (256, 256) as grey levels, in which the surest cell is pure black or white."""
+    weight = float(np.clip(abs(log_odds).max(), MIN_WEIGHT, MAX_WEIGHT))
+    return Matrix(np.rint(GREY - GREY * (log_odds / weight).clip(-1, 1)), weight)
+
+
+def best_threshold(log_odds: Array, sample: Sample, fitness: Fitness | None) -> float:
+    """The log-odds above which to mark the sample's pixels: the best by `fitness`, or a little below the best F."""
+    if not len(log_odds):
+        return 0.0
+    levels, ranks = np.unique(np.floor(log_odds * STEPS), return_inverse=True)
+
+    def from_each_level_up(chosen: Array) -> list[float]:
+        weights = np.bincount(ranks, sample.weights * chosen, len(levels))
+        return np.cumsum(weights[::-1])[::-1].tolist()
+
+    hits, false_alarms = from_each_level_up(sample.is_foreground), from_each_level_up(~sample.is_foreground)
+    foreground, background = hits[0], false_alarms[0]
+    confusions = [Confusion(*marked, foreground, background) for marked in zip(hits, false_alarms, strict=True)]
+    scores = [Score.of(confusion, confusion.errors) for confusion in confusions]
+    best = int(np.argmax([fitness(score) if fitness else score.f_measure for score in scores]))
+    lowest_marked, top_of_unmarked = levels[best], levels[max(best - 1, 0)] + 1
+    threshold = float(lowest_marked + top_of_unmarked) / (2 * STEPS)
+    return threshold if fitness else threshold - LENIENCE
+
+
+def pareto_front(filters: list[Filter]) -> list[Filter]:
+    """The filters that no other beats on expected precision, recall and cost at once, cheapest first."""
+    useful = [one for one in filters if one.is_useful] or filters
+    by_merit = {(one.expected["precision"], one.expected["recall"], -one.cost): one for one in useful if one.expected}
+    beaten = dominators(list(by_merit))
+    front = [one for one, count in zip(by_merit.values(), beaten, strict=True) if not count]
+    return sorted(front, key=lambda one: one.cost)

@@ -1,25 +1,28 @@
 """The one fitness that every search uses: how well a pair's matrix does on pixels that it was not made from."""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from cbrshell.filters import trees
-from cbrshell.filters.learning.committee import Sample, binned, kernels
-from cbrshell.filters.learning.sampling.examples import CELL
-from cbrshell.filters.learning.sampling.views import MARGIN, SIDE, Pool, systematic
-from cbrshell.filters.matrix import GREY, by_majority
-from cbrshell.filters.trees import Evaluator, Pair, Tree
+from cbrshell.filters.learning.committee import binned, kernels
+from cbrshell.filters.learning.sampling.samples import Sample
+from cbrshell.filters.matrix import GREY, Model, by_majority
+from cbrshell.filters.trees import Pair, Tree
+from cbrshell.images.labels import Confusion, count_confusion
 from cbrshell.support.arrays import Array
 from cbrshell.support.threads import spread
 
-BINS = 12
+BINS = 12  # on each axis; fewer than a committee has, since a score rests on fewer pixels
 GAPS = 15  # the window that fills in a sampled matrix before it is approximated: most centres would fall on grey
-SHEET_VIEWS, SHEET_PIXELS = 12, 18_000
+PAIRS_PER_TASK = 16  # a score alone is less work than handing it to a thread
+# The shares of its gain that a pair pays for each operation, and for each box blur's worth of time.
+NODE_PENALTY, COST_PENALTY = 0.004, 0.002
+_TINY = 1e-12  # a sample may lack a class, and a matrix may mark nothing
 
-Approximation = Callable[[Array], Array]
+Approximation = Callable[[Array], Model]  # rules for cells of shape (256, 256)
 
 
 class Score(NamedTuple):
@@ -34,29 +37,35 @@ class Score(NamedTuple):
     cost: float
 
     @classmethod
-    def of(
-        cls, hits: float, alarms: float, black: float, white: float, error: float, members: Iterable[Tree]
-    ) -> "Score":
-        members = list(members)
-        black, white = black + 1e-12, white + 1e-12
+    def of(cls, confusion: Confusion, squared_error: float, members: Sequence[Tree] = ()) -> "Score":
+        """The score of the trees `members`. The error is summed with the same weights as the confusion."""
+        hits, false_alarms, foreground, background = confusion
+        foreground, background = foreground + _TINY, background + _TINY
         return cls(
-            1 - error * (black + white) / (black * white),
-            hits / (hits + alarms + 1e-12),
-            hits / black,
-            1 - alarms / white,
-            2 * hits / (hits + alarms + black),
+            1 - squared_error * (foreground + background) / (foreground * background),
+            hits / (hits + false_alarms + _TINY),
+            hits / foreground,
+            1 - false_alarms / background,
+            Confusion(hits, false_alarms, foreground, background).f_measure,
             sum(map(trees.nodes, members)),
             sum(map(trees.cost, members)),
         )
 
 
+Fitness = Callable[[Score], float]
+
+
 def default_fitness(score: Score) -> float:
     """The gain, less a small share for each operation and for its time."""
-    return score.gain - abs(score.gain) * (0.004 * score.nodes + 0.002 * score.cost)
+    return score.gain - abs(score.gain) * (NODE_PENALTY * score.nodes + COST_PENALTY * score.cost)
 
 
-class Judge:
-    """Scores pairs on weighted pixels. `results` gives, for a list of trees, a flat image of each."""
+class Scorer:
+    """Scores pairs by two-fold cross-validation on a sample of pixels, and remembers every score.
+
+    `results` gives, for a list of trees, a flat uint8 image of each, which the sample's spots index. `halves` is 0 or
+    1 for each pixel of the sample. With an `approximation`, a pair is scored by the rules for its matrix.
+    """
 
     def __init__(
         self,
@@ -65,63 +74,43 @@ class Judge:
         halves: Array,
         approximation: Approximation | None = None,
     ) -> None:
-        self.results, self.sample, self.approximation = results, sample, approximation
-        self.groups = (2 * halves + sample.is_foreground).astype(np.uint8)
-        self.columns: dict[Tree, Array] = {}
+        self.results, self.sample, self.halves, self.approximation = results, sample, halves, approximation
+        self.groups = (2 * halves + sample.is_foreground).astype(np.uint8)  # as `cross_check` takes them
+        self.columns: dict[Tree, Array] = {}  # each tree's bin at every pixel of the sample
         self.scores: dict[Pair, Score] = {}
 
     def __call__(self, pairs: list[Pair]) -> list[Score]:
         new = [pair for pair in dict.fromkeys(pairs) if pair not in self.scores]
         if not self.approximation:
-            spread(self._column, {tree for pair in new for tree in pair} - self.columns.keys())
-        size = 1 if self.approximation else 16  # a score alone is less work than handing it to a thread
-        groups = spread(lambda start: list(map(self.score, new[start : start + size])), range(0, len(new), size))
-        self.scores.update(zip(new, itertools.chain(*groups), strict=True))
+            spread(self._column, set(trees.members(new)) - self.columns.keys())
+        size = 1 if self.approximation else PAIRS_PER_TASK
+        tasks = [new[start : start + size] for start in range(0, len(new), size)]
+        scores = spread(lambda task: [self.score(pair) for pair in task], tasks)
+        self.scores.update(zip(new, itertools.chain(*scores), strict=True))
         return [self.scores[pair] for pair in pairs]
 
     def score(self, pair: Pair) -> Score:
         if self.approximation:
-            return self._score_approximated(pair, self.approximation)
+            return self._score_of_rules(pair, self.approximation)
         sums = np.empty(5)
         kernels.cross_check(*map(self._column, pair), self.groups, self.sample.weights, BINS, sums)
-        hits, alarms, black, white, error = sums.tolist()
-        return Score.of(hits, alarms, black, white, error, pair)
+        *counts, squared_error = sums.tolist()
+        return Score.of(Confusion(*counts), squared_error, pair)
 
     def _column(self, tree: Tree) -> Array:
         column = self.columns.get(tree)
         if column is None:
-            column = self.columns[tree] = binned(self.results([tree])[0], self.sample.spots, BINS)[0]
+            (image,) = self.results([tree])
+            column, _ = binned(image, self.sample.spots, BINS)
+            self.columns[tree] = column
         return column
 
-    def _score_approximated(self, pair: Pair, approximation: Approximation) -> Score:
+    def _score_of_rules(self, pair: Pair, approximation: Approximation) -> Score:
         """The paper's matrix of one half, turned into rules, and the rules tried on the other half."""
         first, second = (image[self.sample.spots] for image in self.results(list(pair)))
-        _, is_foreground, weights = self.sample
-        half = self.groups < 2
-        cells = approximation(by_majority(first[half], second[half], is_foreground[half], weights[half], GAPS))
-        found, is_foreground, weights = cells[first[~half], second[~half]] < GREY, is_foreground[~half], weights[~half]
-        tests = (found & is_foreground, found & ~is_foreground, is_foreground, ~is_foreground, found != is_foreground)
-        hits, alarms, black, white, error = (float(weights[test].sum()) for test in tests)
-        return Score.of(hits, alarms, black, white, error, pair)
-
-
-class Sheet:
-    """The views that matter most, side by side in one image, so that an operation is one call."""
-
-    def __init__(self, pool: Pool, chances: Array, rng: "np.random.Generator") -> None:
-        by_view = chances.reshape(len(pool.images), -1)
-        views, repeats = np.unique(systematic(by_view.sum(1), SHEET_VIEWS, rng), return_counts=True)
-        share = SHEET_PIXELS // SHEET_VIEWS
-        inner = [systematic(by_view[view], share * repeat, rng) for view, repeat in zip(views, repeats, strict=True)]
-        self.pool_spots = np.concatenate([view * CELL**2 + spots for view, spots in zip(views, inner, strict=True)])
-        width = SIDE * len(views)
-        self.spots = np.concatenate(
-            [
-                (spots // CELL + MARGIN) * width + place * SIDE + spots % CELL + MARGIN
-                for place, spots in enumerate(inner)
-            ]
-        )
-        self.evaluate = Evaluator(np.hstack([pool.images[view] for view in views]))
-
-    def results(self, wanted: list[Tree]) -> list[Array]:
-        return [self.evaluate(tree).reshape(-1) for tree in wanted]
+        is_fitted = self.halves == 0
+        fitted, tried = self.sample.where(is_fitted), self.sample.where(~is_fitted)
+        cells = by_majority(first[is_fitted], second[is_fitted], fitted.is_foreground, fitted.weights, GAPS)
+        is_marked = approximation(cells).recall()[first[~is_fitted], second[~is_fitted]] < GREY
+        confusion = count_confusion(is_marked, tried.is_foreground, tried.weights)
+        return Score.of(confusion, float(tried.weights[is_marked != tried.is_foreground].sum()), pair)

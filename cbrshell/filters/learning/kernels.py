@@ -7,6 +7,11 @@ from cbrshell.support.compiling import helper, kernel
 
 EVENNESS = 0.6  # bins are between equally wide (0) and equally full (1)
 SPILL = 0.15  # the share that a cell gives each neighbour when a pair is scored
+STEP_SPILL = 0.25  # and in each softening of a Newton step: a binomial blur
+PRIOR = 1e-3  # the share of the rarer class's weight that a cell starts with, so that an empty one has the prior
+MARKED = 0.4  # the probability above which a cell counts as foreground; the best F-measure lies below a half
+MAX_STEP = 2.0  # log-odds: a Newton step is unbounded where the model is sure and wrong
+MIN_ODDS, MAX_ODDS = 1e-20, 1e20  # well within float32
 
 
 @kernel
@@ -73,8 +78,8 @@ def _soften(cells: Array, spare: Array, spill: float) -> None:
 def cross_check(first: Array, second: Array, groups: Array, weights: Array, bins: int, out: Array) -> None:
     """Make a smoothed matrix from each half of the pixels and try it on the other half.
 
-    `groups` is 2 * half + class. `out` receives the weights of true positives, false positives, foreground and
-    background, and the squared error of the matrices' probabilities.
+    `first`, `second` (bins), `groups` (2 * half + class) and `weights` have shape (pixels,). `out`, of shape (5,),
+    receives the fields of a `Confusion`, and then the squared error of the matrices' probabilities.
     """
     counts = np.zeros((4, bins, bins))
     for index in range(len(first)):
@@ -88,8 +93,8 @@ def cross_check(first: Array, second: Array, groups: Array, weights: Array, bins
                 black += counts[group, i, j] * (group % 2)
                 white += counts[group, i, j] * (1 - group % 2)
         _soften(smooth[group], spare, SPILL)
-    prior, doubt = black / (black + white), min(black, white) * 1e-3 + 1e-12
-    hits = alarms = error = 0.0
+    prior, doubt = black / (black + white), min(black, white) * PRIOR + 1e-12
+    hits = false_alarms = error = 0.0
     for half in (0, 2):
         for i in range(bins):
             for j in range(bins):
@@ -97,10 +102,10 @@ def cross_check(first: Array, second: Array, groups: Array, weights: Array, bins
                 chance = odds / (smooth[half, i, j] + smooth[half + 1, i, j] + doubt)
                 whites, blacks = counts[2 - half, i, j], counts[3 - half, i, j]
                 error += whites * chance**2 + blacks * (1 - chance) ** 2
-                if chance > 0.4:
+                if chance > MARKED:
                     hits += blacks
-                    alarms += whites
-    out[0], out[1], out[2], out[3], out[4] = hits, alarms, black, white, error
+                    false_alarms += whites
+    out[0], out[1], out[2], out[3], out[4] = hits, false_alarms, black, white, error
 
 
 @kernel
@@ -109,42 +114,45 @@ def boost(
     targets: Array,
     weights: Array,
     odds: Array,
-    tables: Array,
+    grids: Array,
     passes: int,
     rate: float,
     doubt: float,
     softness: int,
 ) -> None:
-    """Fit tables of log-odds by small smoothed Newton steps on each in turn.
+    """Fit `grids` of log-odds, (lookups, bins, bins), by small smoothed Newton steps of the log-likelihood on each.
 
-    `codes[table, pixel]` is a flat cell. `odds` holds each pixel's odds of foreground, and is kept up to date.
+    `codes[lookup, pixel]` is a flat cell of that grid. `targets` (0 or 1), `weights` and `odds` are float32 of shape
+    (pixels,). `odds` holds each pixel's odds of foreground, and is kept up to date. `doubt` damps each step.
     """
-    bins = tables.shape[1]
-    slope, curve, spare = np.empty((bins, bins)), np.empty((bins, bins)), np.empty((bins, bins))
+    bins = grids.shape[1]
+    cell_gradients, cell_hessians, spare = np.empty((bins, bins)), np.empty((bins, bins)), np.empty((bins, bins))
     sums, factors = np.empty((bins * bins, 2)), np.empty(bins * bins, np.float32)
-    pulls, holds = np.empty(len(odds), np.float32), np.empty(len(odds), np.float32)
+    gradients, hessians = np.empty(len(odds), np.float32), np.empty(len(odds), np.float32)
     one = np.float32(1)
     for _ in range(passes):
-        for table in range(len(tables)):
-            cells = codes[table]
+        for lookup in range(len(grids)):
+            cells = codes[lookup]
             for index in range(len(odds)):
                 chance = odds[index] / (one + odds[index])
-                pulls[index] = weights[index] * (targets[index] - chance)
-                holds[index] = weights[index] * chance * (one - chance)
+                gradients[index] = weights[index] * (targets[index] - chance)
+                hessians[index] = weights[index] * chance * (one - chance)
             for cell in range(bins * bins):
                 sums[cell, 0] = sums[cell, 1] = 0
             for index in range(len(odds)):
-                sums[cells[index], 0] += pulls[index]
-                sums[cells[index], 1] += holds[index]
+                sums[cells[index], 0] += gradients[index]
+                sums[cells[index], 1] += hessians[index]
             for cell in range(bins * bins):
-                slope[cell // bins, cell % bins], curve[cell // bins, cell % bins] = sums[cell, 0], sums[cell, 1]
+                cell_gradients[cell // bins, cell % bins] = sums[cell, 0]
+                cell_hessians[cell // bins, cell % bins] = sums[cell, 1]
             for _ in range(softness):
-                _soften(slope, spare, 0.25)
-                _soften(curve, spare, 0.25)
+                _soften(cell_gradients, spare, STEP_SPILL)
+                _soften(cell_hessians, spare, STEP_SPILL)
             for i in range(bins):
                 for j in range(bins):
-                    change = rate * max(-2.0, min(2.0, slope[i, j] / (curve[i, j] + doubt)))
-                    tables[table, i, j] += change
+                    step = cell_gradients[i, j] / (cell_hessians[i, j] + doubt)
+                    change = rate * max(-MAX_STEP, min(MAX_STEP, step))
+                    grids[lookup, i, j] += change
                     factors[i * bins + j] = np.exp(change)
             for index in range(len(odds)):
-                odds[index] = max(np.float32(1e-20), min(np.float32(1e20), odds[index] * factors[cells[index]]))
+                odds[index] = max(np.float32(MIN_ODDS), min(np.float32(MAX_ODDS), odds[index] * factors[cells[index]]))

@@ -1,1 +1,1 @@
-"""The image operations that trees are made of, and their table."""
+"""The image operations that trees are made of, and the registry in which they are found by name."""

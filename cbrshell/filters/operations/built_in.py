@@ -1,29 +1,55 @@
-"""The image operations, and the one table of them that evolution, printing, tiling, loading and export read.
+"""The built-in image operations. To add one, write a function under `@operation` at the end of this file.
 
-Each takes and returns 8-bit grey images, and computes in integers, so that a tile gives the same bits as the whole.
-Beyond its edge, an image is taken to go on as it is there.
-The bodies use only NumPy, OpenCV and this file's helpers and `merging`, because export copies their source.
+Each takes and returns uint8 images of shape (h, w), and computes in integers, so that a tile gives the same bits as
+the whole. Beyond its edge, an image is taken to go on as it is there. Saved filters name their operations, so a result
+must never change. The bodies use only NumPy, OpenCV, functools and this file's names, because export copies them.
 """
 
 import functools
+from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 
-from cbrshell.filters.operations.registry import operation
+from cbrshell.filters.operations.operation import Operation
 from cbrshell.support.arrays import Array
 from cbrshell.support.lazy import cv2, deferred
 
+kernels = deferred("cbrshell.filters.operations.kernels")
+
+Function = TypeVar("Function", bound=Callable[..., Array])
+
+# The window sizes that evolution tries. Each is about 1.4 times the last: closer ones give nearly the same image.
 SMALL = (3, 5, 7, 9, 13)
 ANY = (3, 5, 7, 9, 13, 17, 25, 35, 51, 75)
 WIDE = (9, 17, 25, 35, 51, 75, 101)
-DARKEST, LIGHTEST, MEAN = range(3)
+DARKEST, LIGHTEST, MEAN = range(3)  # the ways to merge two pixels
 
-merging = deferred("cbrshell.filters.operations.kernels")
+BUILT_IN: list[Operation] = []  # in this file's order, on which the filter that a seed gives depends
 
 
-def _look_up(first: Array, second: Array, table: Array) -> Array:
-    """table[first, second] at each pixel."""
-    return cv2.LUT(cv2.merge([second, first]).view("<u2")[..., 0], table.reshape(-1))
+def operation(
+    sizes: tuple[int, ...] = (), passes: int = 1, cost: float = 1, colour: bool = False, keeps_masks: bool = False
+) -> Callable[[Function], Function]:
+    """List a function in `BUILT_IN`. `Operation` says what the arguments mean."""
+
+    def enter(function: Function) -> Function:
+        name = function.__name__.replace("_", "-")
+        arity = function.__code__.co_argcount - bool(sizes)
+        BUILT_IN.append(Operation(name, function, arity, sizes, passes, cost, colour, keeps_masks))
+        return function
+
+    return enter
+
+
+def look_up(first: Array, second: Array, matrix: Array) -> Array:
+    """matrix[first, second] at each pixel of two uint8 images, for a matrix of shape (256, 256)."""
+    return cv2.LUT(cv2.merge([second, first]).view("<u2")[..., 0], matrix.reshape(-1))
+
+
+def merge_shifted(*arguments: Array | int) -> Array:
+    """The compiled loop, loaded on first use. An exported file has the loop itself under this name."""
+    return kernels.merge_shifted(*arguments)
 
 
 def _padded(image: Array, rim: int) -> Array:
@@ -41,12 +67,13 @@ def _merged(image: Array, size: int, shapes: Array, merges: list[int], best: int
     width = padded.shape[1]
     moves = shapes[..., 0] * width + shapes[..., 1]
     starts = rim * width + rim - moves.sum(1) * len(merges) // 2
-    flat = merging.merge_shifted(padded.ravel(), moves, starts, np.array(merges), best, len(image) * width)
+    flat = merge_shifted(padded.ravel(), moves, starts, np.array(merges), best, len(image) * width)
     return flat.reshape(-1, width)[:, : image.shape[1]].copy()
 
 
 @functools.cache
 def _square(size: int) -> Array:
+    """A square as one shape: moves that double its height, and then its width, until they are `size`."""
     steps = [min(1 << power, size - (1 << power)) for power in range((size - 1).bit_length())]
     return np.array([[(step, 0) for step in steps] + [(0, step) for step in steps]])
 
@@ -64,7 +91,7 @@ def _neighbours(image: Array, distance: int) -> list[Array]:
     """The image moved by `distance` in eight directions, in order round the compass."""
     padded = _padded(image, distance)
     height, width = image.shape
-    slant = max(1, round(distance * 0.7071))
+    slant = max(1, round(distance * 0.7071))  # the side of a square whose diagonal is `distance`
     moves = [(0, distance), (slant, slant), (distance, 0), (slant, -slant)]
     moves += [(-down, -right) for down, right in moves]
     return [padded[distance + down :, distance + right :][:height, :width] for down, right in moves]
@@ -72,17 +99,20 @@ def _neighbours(image: Array, distance: int) -> list[Array]:
 
 @functools.cache
 def _ratios() -> Array:
+    """255 * first / (first + second) for each pair of values. Half a level is added to both, for 0 / 0."""
     first, second = np.ogrid[:256, :256]
     return (255 * (2 * first + 1) // (2 * first + 2 * second + 2)).astype(np.uint8)
 
 
 @functools.cache
 def _standings() -> Array:
+    """For each offset from the mean (plus 128) and fourfold deviation, their ratio, squashed into 1 to 254."""
     offset, spread = np.ogrid[-128:128, :256]
     return (128 + 127 * 4 * offset // (4 * abs(offset) + 4 * spread + 8)).astype(np.uint8)
 
 
 def _offset(first: Array, second: Array, gain: int) -> Array:
+    """128 + gain * (first - second), clipped to a byte."""
     return cv2.addWeighted(first, gain, second, -gain, 128)
 
 
@@ -112,31 +142,31 @@ def blur_down(image: Array, size: int) -> Array:
     return cv2.blur(image, (1, size), borderType=cv2.BORDER_REPLICATE)
 
 
-@operation((3, 5))
+@operation((3, 5), keeps_masks=True)
 def median_blur(image: Array, size: int) -> Array:
     """The median of a square window."""
     return cv2.medianBlur(image, size)
 
 
-@operation(ANY, cost=0.7)
+@operation(ANY, cost=0.7, keeps_masks=True)
 def erode(image: Array, size: int) -> Array:
     """The darkest value in a square window."""
     return _merged(image, size, _square(size), [DARKEST])
 
 
-@operation(ANY, cost=0.7)
+@operation(ANY, cost=0.7, keeps_masks=True)
 def dilate(image: Array, size: int) -> Array:
     """The lightest value in a square window."""
     return _merged(image, size, _square(size), [LIGHTEST])
 
 
-@operation(ANY, passes=2, cost=1.2)
+@operation(ANY, passes=2, cost=1.2, keeps_masks=True)
 def opening(image: Array, size: int) -> Array:
     """Remove light details narrower than `size`."""
     return _merged(image, size, _square(size), [DARKEST, LIGHTEST])
 
 
-@operation(ANY, passes=2, cost=1.2)
+@operation(ANY, passes=2, cost=1.2, keeps_masks=True)
 def closing(image: Array, size: int) -> Array:
     """Remove dark details narrower than `size`."""
     return _merged(image, size, _square(size), [LIGHTEST, DARKEST])
@@ -160,13 +190,13 @@ def local_range(image: Array, size: int) -> Array:
     return dilate(image, size) - erode(image, size)
 
 
-@operation((5, 9, 13, 17), passes=2, cost=3)
+@operation((5, 9, 13, 17), passes=2, cost=3, keeps_masks=True)
 def line_opening(image: Array, size: int) -> Array:
     """Remove light details that hold no straight line of `size` pixels."""
     return _merged(image, size, _lines(size), [DARKEST, LIGHTEST], LIGHTEST)
 
 
-@operation((5, 9, 13, 17), passes=2, cost=3)
+@operation((5, 9, 13, 17), passes=2, cost=3, keeps_masks=True)
 def line_closing(image: Array, size: int) -> Array:
     """Remove dark details that hold no straight line of `size` pixels."""
     return _merged(image, size, _lines(size), [LIGHTEST, DARKEST], DARKEST)
@@ -201,7 +231,7 @@ def standout(image: Array, size: int) -> Array:
     """The difference from the local mean, measured against the local deviation; 128 where there is none."""
     mean = box_blur(image, size)
     spread = box_blur(cv2.convertScaleAbs(cv2.absdiff(image, mean), alpha=4), size)
-    return _look_up(_offset(image, mean, 1), spread, _standings())
+    return look_up(_offset(image, mean, 1), spread, _standings())
 
 
 @operation(ANY, passes=2, cost=2)
@@ -264,6 +294,7 @@ def slope_down(image: Array, size: int) -> Array:
 def owa(image: Array, size: int) -> Array:
     """Ordered weighted average of a pixel and four at its sides: weights 6, 4, 3, 2, 1 from darkest to lightest."""
     ranked = [image, *_neighbours(image, size // 2)[::2]]
+    # A sorting network: these nine exchanges sort any five values.
     for low, high in ((0, 1), (3, 4), (2, 4), (2, 3), (0, 3), (0, 2), (1, 4), (1, 3), (1, 2)):
         ranked[low], ranked[high] = np.minimum(ranked[low], ranked[high]), np.maximum(ranked[low], ranked[high])
     total = sum(values * np.uint16(weight) for values, weight in zip(ranked, (6, 4, 3, 2, 1), strict=True))
@@ -316,7 +347,7 @@ def lighter(first: Array, second: Array) -> Array:
 @operation()
 def ratio(first: Array, second: Array) -> Array:
     """The first as a share of both, from 0 to 255; 127 where they are equal."""
-    return _look_up(first, second, _ratios())
+    return look_up(first, second, _ratios())
 
 
 @operation(colour=True)

@@ -1,64 +1,31 @@
-"""The table of operations: how one is entered in it, and how a user calls it."""
+"""Operations by name, built-in ones and the user's own, and the checked form in which a user calls them."""
 
 import functools
 import inspect
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cbrshell.errors import CbrError
+from cbrshell.filters.operations.built_in import BUILT_IN
+from cbrshell.filters.operations.operation import Operation
 from cbrshell.images.depth import as_bytes, as_grey
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import instance, near_miss, number, whole
 
-MAX_SIZE = 255
-KEEP_MASKS = (
-    "erode",
-    "dilate",
-    "opening",
-    "closing",
-    "line-opening",
-    "line-closing",
-    "median-blur",
-)  # a mask in, a mask out
+MAX_SIZE = 255  # bounds the padding, and so the memory, that a loaded file can ask for
+MAX_PASSES = 8
+RESERVED = ("image", "lookup", "vote", "matrix-of")  # the other words of a filter's program
 
-Function = TypeVar("Function", bound=Callable[..., Array])
-
-
-class Operation(NamedTuple):
-    name: str
-    function: Callable[..., Array]
-    arity: int
-    sizes: tuple[int, ...]  # the windows that evolution tries; empty if it takes no size
-    passes: int | None  # it reads this many times size // 2 pixels away; None if that is unknown
-    cost: float  # rough time for a pixel, in box blurs
-    colour: bool = False  # takes the colour image itself, and no other operation's result
-    built_in: bool = True
+OPERATIONS: dict[str, Operation] = {entry.name: entry for entry in BUILT_IN}  # `add_operation` adds the user's
 
 
 class Traced(NamedTuple):
     """Stands for an image while `make-filter` records which operations are applied to it."""
 
     tree: tuple[Any, ...]
-
-
-OPERATIONS: dict[str, Operation] = {}
-
-
-def operation(
-    sizes: tuple[int, ...] = (), passes: int = 1, cost: float = 1, colour: bool = False
-) -> Callable[[Function], Function]:
-    """Enter a built-in operation in the table."""
-
-    def enter(function: Function) -> Function:
-        name = function.__name__.replace("_", "-")
-        arity = function.__code__.co_argcount - bool(sizes)
-        OPERATIONS[name] = Operation(name, function, arity, sizes, passes, cost, colour)
-        return function
-
-    return enter
 
 
 def find(name: str) -> Operation:
@@ -92,7 +59,8 @@ def checked(name: str) -> Callable[..., Any]:
             given = signature.bind(*arguments, **options).args
         except TypeError as error:
             raise CbrError(f"({name} {' '.join(signature.parameters)}): {error}") from None
-        images, size = given[: entry.arity], [check_size(name, size) for size in given[entry.arity :]]
+        images = given[: entry.arity]
+        size = [check_size(name, size) for size in given[entry.arity :]]
         if all(isinstance(image, Traced) for image in images):
             return Traced((name, size[0] if size else 0, *(image.tree for image in images)))
         prepare = need_colour if entry.colour else as_grey
@@ -100,7 +68,9 @@ def checked(name: str) -> Callable[..., Any]:
         if arrays[0].shape != arrays[-1].shape:
             raise CbrError(f"{name} needs images of one size, not {arrays[0].shape} and {arrays[-1].shape}")
         result = entry.function(*arrays, *size)
-        return result > 0 if name in KEEP_MASKS and all(np.asarray(image).dtype == bool for image in images) else result
+        if entry.keeps_masks and all(np.asarray(image).dtype == bool for image in images):
+            return result > 0
+        return result
 
     example = " ".join([name, *["photo" if entry.colour else "image"] * entry.arity, *map(str, entry.sizes[1:2])])
     if entry.built_in:
@@ -124,7 +94,7 @@ def add_operation(
     name = name.replace("_", "-")
     if not re.fullmatch(r"[^\W\d][\w?!*-]{0,59}", name):
         raise CbrError(f"{name!r} cannot name an operation: use letters, digits and hyphens")
-    if name in ("image", "lookup", "vote", "matrix-of") or (name in OPERATIONS and OPERATIONS[name].built_in):
+    if name in RESERVED or (name in OPERATIONS and OPERATIONS[name].built_in):
         raise CbrError(f"{name} is built in; give your operation another name")
     arity = len(inspect.signature(function).parameters) - bool(len(sizes))
     if arity not in (1, 2):
@@ -141,7 +111,7 @@ def add_operation(
         return np.ascontiguousarray(result)
 
     guarded.__name__ = name
-    passes = None if passes is None else whole("passes", passes, 0, 8)
+    passes = None if passes is None else whole("passes", passes, 0, MAX_PASSES)
     sizes = tuple(check_size(name, size) for size in sizes)
     OPERATIONS[name] = Operation(name, guarded, arity, sizes, passes, number("cost", cost, 0), built_in=False)
     return checked(name)

@@ -16,7 +16,10 @@ from cbrshell.support.lazy import cv2
 from cbrshell.support.threads import spread
 
 METHODS = ("unit-rbf", "mbpn")
+# The paper's settings.
 SAMPLES = CYCLES = 500
+MBPN_SIZES = [4, 10, 1]
+CENTRES = 3000
 
 
 def two_images(cells: Array, clean: bool = False) -> tuple[Array, Array]:
@@ -28,13 +31,13 @@ def two_images(cells: Array, clean: bool = False) -> tuple[Array, Array]:
     return cells > GREY, second
 
 
-def table_1(first: Array, second: Array) -> Array:
-    """Fuse two recalled MBPN images, true where white. White wins a conflict: black dots surround white regions."""
+def join_mbpn_images(first: Array, second: Array) -> Array:
+    """The paper's Table 1, for images true where white. White wins a conflict: black dots surround white regions."""
     return np.where(first, WHITE, np.where(second, GREY, BLACK)).astype(np.uint8)
 
 
-def table_2(first: Array, second: Array) -> Array:
-    """Fuse two recalled Unit RBF images of grey values."""
+def join_rbf_images(first: Array, second: Array) -> Array:
+    """The paper's Table 2, for two recalled Unit RBF images of grey values."""
     where_first_is_white = np.where(second > GREY, np.maximum(first, second), first)
     return np.where(first > GREY, where_first_is_white, np.where(second > GREY, GREY, np.minimum(first, second)))
 
@@ -45,7 +48,7 @@ def as_recall_image(sums: Array) -> Array:
     return levels.clip(0, 255).astype(np.uint8)
 
 
-class _Pair(Model):
+class _TwoNets(Model):
     fields = ("first", "second")
     member: type
 
@@ -55,14 +58,14 @@ class _Pair(Model):
         )
 
 
-class RbfRules(_Pair):
+class RbfRules(_TwoNets):
     """Fuzzy rules: a Unit RBF for I1, whose positive terms are patches of background, and one for I2."""
 
     kind = "unit-rbf-rules"
     member = UnitRbf
 
     def recall(self) -> Array:
-        return table_2(as_recall_image(self.first.surface()), as_recall_image(self.second.surface()))
+        return join_rbf_images(as_recall_image(self.first.surface()), as_recall_image(self.second.surface()))
 
     def lines(self, axes: Array) -> list[list[str]]:
         def rules(net: UnitRbf, sign: int, verdict: str) -> list[str]:
@@ -82,7 +85,7 @@ def mbpn_inputs(places: Array) -> Array:
     return np.hstack([points, points**2])
 
 
-class MbpnRules(_Pair):
+class MbpnRules(_TwoNets):
     """Crisp rules: each hidden unit of the nets for I1 and I2 is an inequality of second order."""
 
     kind = "mbpn-rules"
@@ -90,12 +93,12 @@ class MbpnRules(_Pair):
 
     def __init__(self, first: BackpropNet, second: BackpropNet) -> None:
         super().__init__(first, second)
-        if first.sizes != [4, 10, 1] or second.sizes != [4, 10, 1]:
+        if first.sizes != MBPN_SIZES or second.sizes != MBPN_SIZES:
             raise CbrError("the nets of MBPN rules must be 4-10-1")
 
     def recall(self) -> Array:
         inputs = mbpn_inputs(np.arange(65536))
-        return table_1(*(net.judge(inputs).reshape(256, 256) > 0.5 for net in (self.first, self.second)))
+        return join_mbpn_images(*(net.judge(inputs).reshape(256, 256) > 0.5 for net in (self.first, self.second)))
 
     def lines(self, axes: Array) -> list[list[str]]:
         gain, offset = axes[:, 0] / 127.5, axes[:, 1] / 127.5 - 1
@@ -121,7 +124,7 @@ def train_mbpn(image: Array, seed: tuple[int, ...], cycles: int = CYCLES) -> Bac
     """The paper's 4-10-1 net, trained pattern by pattern on 500 random positions of a binary image."""
     rng = np.random.default_rng(seed)
     places = rng.integers(65536, size=SAMPLES)
-    net = BackpropNet([4, 10, 1], "sigmoid", loss="squared", optimizer="sgd", rate=0.2, seed=rng)
+    net = BackpropNet(MBPN_SIZES, "sigmoid", loss="squared", optimizer="sgd", rate=0.2, seed=rng)
     order = rng.permuted(np.tile(np.arange(SAMPLES), (cycles, 1)), axis=1).reshape(-1, 1)
     net.learn(mbpn_inputs(places), image.reshape(-1, 1)[places].astype(np.float32), order)
     return net
@@ -130,10 +133,11 @@ def train_mbpn(image: Array, seed: tuple[int, ...], cycles: int = CYCLES) -> Bac
 def rules_for(
     cells: Array, by: str, steps: int | None = None, terms: int | None = None, clean: bool = False, seed: int = 0
 ) -> Model:
+    """Rules for uint8 cells of shape (256, 256). The options are those of `approximate`."""
     images = two_images(cells, clean)
     if by == "mbpn":
         return MbpnRules(*spread(lambda side: train_mbpn(images[side], (seed, side), steps or CYCLES), (0, 1)))
-    nets = (unit_rbf(image, steps or 3000) for image in images)
+    nets = (unit_rbf(image, steps or CENTRES) for image in images)
     return RbfRules(*(net if terms is None else net.first(terms) for net in nets))
 
 

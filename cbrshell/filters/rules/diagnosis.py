@@ -13,6 +13,7 @@ from cbrshell.support.arrays import Array
 from cbrshell.support.lazy import cv2
 
 SEPARATES = 0.95  # the share of each class's cells that a straight cut must get right
+NEIGHBOURHOOD = (5, 5)  # the cells among which the classes may be intermingled
 
 
 class Cut(NamedTuple):
@@ -59,7 +60,7 @@ def _diagnosed(matrix: Matrix) -> Diagnosis:
     signs = black.astype(int) - white
     pairs = signs[1:] * signs[:-1], signs[:, 1:] * signs[:, :-1], signs[1:, 1:] * signs[:-1, :-1]
     neighbours = np.concatenate([pair.ravel() for pair in pairs])
-    blacks, whites = (cv2.boxFilter(one.view(np.uint8), -1, (5, 5), normalize=False) for one in (black, white))
+    blacks, whites = (cv2.boxFilter(one.view(np.uint8), -1, NEIGHBOURHOOD, normalize=False) for one in (black, white))
     mixed = (4 * np.minimum(blacks, whites) > blacks + whites) & (signs != 0)
     return Diagnosis(
         float((neighbours > 0).sum() / max((neighbours != 0).sum(), 1)),
@@ -72,7 +73,7 @@ def _diagnosed(matrix: Matrix) -> Diagnosis:
 def diagnose(subject: Filter | Matrix | Array) -> Any:
     """The compactness, unseen share, intermingled share and best straight cut of a matrix; a list for a filter.
 
-    A learned matrix is judged by the cells that training saw, before they were smoothed.
+    A learned matrix is measured on the cells that training saw, before they were smoothed.
 
     Example:
         (diagnose f)
@@ -94,7 +95,7 @@ def as_threshold(filter: Filter, index: int = 0, force: bool = False) -> Filter:
     axis, level, above, _ = diagnosis.cut
     column = np.where((np.arange(256) > level) == above, BLACK, WHITE)
     matrix = Matrix(np.repeat(column[:, None], 256, axis=1))
-    return filter.changed(lookups=[(filter.lookups[index][:2][axis], IMAGE, matrix)], threshold=0.5)
+    return filter.changed(lookups=[(filter.lookups[index].pair[axis], IMAGE, matrix)], threshold=0.5)
 
 
 def raw(filter: Filter) -> Filter:
