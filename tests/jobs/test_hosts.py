@@ -5,7 +5,7 @@ import pytest
 
 import cbrshell as c
 from cbrshell.jobs.hosts import Host, hosting
-from cbrshell.jobs.user_code import retrying
+from cbrshell.jobs.user_code import Redefinable, namesake_in_use, retrying
 from cbrshell.support.hooks import poll
 
 
@@ -85,6 +85,25 @@ def test_the_users_code_is_retried_until_it_works_or_the_run_is_stopped():
     assert (job.steps, len(host.errors)) == (1, 3)
     with pytest.raises(ZeroDivisionError):
         c.run_job(Calling(lambda: retrying(lambda: 1 / 0)))
+
+
+def test_a_definition_finds_its_namesake_in_a_paused_job():
+    def pause():
+        with hosting(Host()):
+            found.extend(namesake_in_use(Redefinable("it", function)) for function in (max, min))
+
+    job, found = Calling(pause), []
+    job.judge = Redefinable("it", max)
+    c.run_job(job)
+    assert found == [job.judge, None]
+
+
+def test_a_global_function_is_followed_by_name():
+    names = {}
+    exec("def judge(): return 'old'", names)
+    judge = Redefinable("the judge", names["judge"])
+    exec("def judge(): return 'new'", names)
+    assert judge() == "new"
 
 
 def test_a_creation_that_falls_short_warns_its_caller_unless_it_is_a_draft():

@@ -40,6 +40,35 @@ def test_watching_a_job_does_not_change_it(make):
     assert not np.array_equal(alone.parameters, c.train(net(), data, steps=300, seed=4).parameters)
 
 
+def test_a_budget_counts_from_where_the_job_is_and_seconds_lift_the_default():
+    job = Counter()
+    job.default_steps = 3
+    assert [c.run_job(job), c.run_job(job, steps=2)] == [3, 5]
+    assert c.run_job(job, c.until(lambda job: job.steps == 50), seconds=60) == 50
+
+
+def test_a_job_is_closed_though_a_clause_fails():
+    job, closings = Counter(), []
+    job.close = lambda: closings.append(job.steps)
+    with pytest.raises(ZeroDivisionError):
+        c.run_job(job, c.every(2, lambda job: 1 / 0))
+    assert closings == [2]
+
+
+def test_a_wrong_call_of_a_job_is_explained():
+    with pytest.raises(c.CbrError, match="train has no option :rat; did you mean :rate"):
+        c.train(net(), halves, rat=1)
+    with pytest.raises(c.CbrError, match="train: missing .* 'patterns'"):
+        c.train(net())
+
+
+def test_random_numbers_are_the_streams_own_moved_and_scaled():
+    c.seed(4)
+    expected = np.random.default_rng((4,))
+    np.testing.assert_allclose(c.uniform(2, 3, low=-1, high=3), expected.uniform(-1, 3, (2, 3)))
+    np.testing.assert_allclose(c.normal([5], mean=2, deviation=0.1), expected.normal(2, 0.1, 5))
+
+
 def test_provenance_repeats_a_run_that_the_clock_stopped():
     c.save(c.train(net(), halves, seconds=0.05, batch=8), "net.json")
     first = c.load("net.json")

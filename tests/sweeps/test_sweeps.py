@@ -69,6 +69,20 @@ def test_a_rerun_does_only_what_is_missing():
         c.sweep(lambda x: x, {"x": [1]}, results="rows.jsonl")
 
 
+def test_a_rerun_tries_failed_trials_again_and_tells_of_an_edit():
+    with pytest.warns(c.CbrWarning, match="1 of 2 trials failed"):
+        c.sweep(lambda x: 1 // x, {"x": [0, 1]}, results="rows.jsonl", workers=1)
+    with pytest.warns(c.CbrWarning, match="has been edited"):
+        assert results(c.sweep(lambda x: 7, {"x": [0, 1]}, results="rows.jsonl", workers=1)) == [7, 1]
+
+
+def test_a_trials_seed_follows_its_settings_and_not_its_place():
+    forward, backward = (
+        results(c.sweep(lambda x: c.uniform(), {"x": values}, seed=1, workers=1)) for values in ([1, 2], [2, 1])
+    )
+    assert forward == backward[::-1] != backward
+
+
 @pytest.mark.parametrize("path", sorted(GOLDEN.glob("*/results.jsonl")), ids=lambda path: path.parent.name)
 @pytest.mark.filterwarnings("ignore:trial has been edited")  # its bytecode differs from one Python to the next
 def test_a_released_results_file_is_gone_on_with(path):
