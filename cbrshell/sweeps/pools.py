@@ -1,5 +1,6 @@
 """Where trials run: in processes on this machine, or on a Dask cluster."""
 
+import atexit
 import os
 import queue
 import signal
@@ -53,6 +54,7 @@ class Pool(Protocol):
 
 # Executors whose sweep has ended, by process and size. Their workers have loaded what the next sweep is likely to need.
 _spare: dict[tuple[int, int], Any] = {}
+atexit.register(_spare.clear)  # loky prints an error for one that outlives its modules
 
 
 class LocalPool:
