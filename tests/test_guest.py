@@ -10,7 +10,7 @@ from .helpers import ROOT, hy
 
 def python(code):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=400)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stdout + done.stderr
 
 
 STATE = """
@@ -30,7 +30,8 @@ def state():
         "matplotlib": (dict.copy(matplotlib.rcParams), "matplotlib.pyplot" in sys.modules),
         "signals": [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)],
         "blocked signals": signal.pthread_sigmask(signal.SIG_BLOCK, []),
-        "warnings": warnings.showwarning,
+        "warnings": (warnings.showwarning, list(warnings.filters)),
+        "Pillow's limit": PIL.Image.MAX_IMAGE_PIXELS,
         "garbage collection": (gc.get_threshold(), gc.isenabled()),
         "environment": (dict(os.environ), os.getcwd()),
         "imports": (list(sys.path), list(sys.meta_path), sys.modules["__main__"]),

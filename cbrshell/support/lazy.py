@@ -12,32 +12,24 @@ _importing = threading.RLock()
 
 
 class _Deferred:
-    def __init__(
-        self, name: str, prepare: Callable[[ModuleType], object] | None, fetch: Callable[[ModuleType, str], Any]
-    ) -> None:
-        self._name, self._prepare, self._fetch = name, prepare, fetch
+    def __init__(self, name: str, fetch: Callable[[ModuleType, str], Any]) -> None:
+        self._name, self._fetch = name, fetch
 
     def __getattr__(self, attribute: str) -> Any:
         if attribute.startswith("_"):
             raise AttributeError(attribute)
         with _importing:
-            module = importlib.import_module(self._name)
-            if self._prepare:
-                self._prepare(module)
-                self._prepare = None
-            value = self._fetch(module, attribute)
+            value = self._fetch(importlib.import_module(self._name), attribute)
         setattr(self, attribute, value)
         return value
 
 
-def deferred(
-    name: str, prepare: Callable[[ModuleType], object] | None = None, fetch: Callable[[ModuleType, str], Any] = getattr
-) -> Any:
+def deferred(name: str, *, fetch: Callable[[ModuleType, str], Any] = getattr) -> Any:
     """A stand-in for the module `name`, which imports it when an attribute is first asked for.
 
     `fetch(module, attribute)` gives each attribute, once.
     """
-    return _Deferred(name, prepare, fetch)
+    return _Deferred(name, fetch)
 
 
 cv2 = deferred("cv2", fetch=opencv.attribute_of)
