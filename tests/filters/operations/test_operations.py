@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 import cbrshell as c
-from cbrshell.filters.operations.registry import OPERATIONS
-from tests.filters.definitions import DEFINITIONS, SHORTFALL
+from cbrshell.filters.operations.built_in import BUILT_IN
+from tests.filters.operations.definitions import DEFINITIONS, SHORTFALL
 from tests.make_golden import GOLDEN
 
-BUILT_IN = [entry for entry in OPERATIONS.values() if entry.built_in]
 every_operation = pytest.mark.parametrize("entry", BUILT_IN, ids=lambda entry: entry.name)
 
 
