@@ -1,11 +1,16 @@
+import ast
+import runpy
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import cbrshell as c
-from tests.filters.shared import noise, using_every_operation
+from cbrshell.images.depth import Scaling
+from cbrshell.images.paint import Paint
+from tests.filters.shared import DISC, X, Y, noise, using_every_operation
 
 
 def test_export_gives_the_same_pixels_with_numpy_and_opencv_alone(committee, unseen):
@@ -18,3 +23,43 @@ def test_export_gives_the_same_pixels_with_numpy_and_opencv_alone(committee, uns
         )
         subprocess.run([sys.executable, "exported.py", "in.png", "out.png"], check=True)
         np.testing.assert_array_equal(c.load_image("out.png") == 0, one(image))
+
+
+def exported(one):
+    c.export_filter(one, "exported.py")
+    return runpy.run_path("exported.py")["apply"]
+
+
+@pytest.mark.parametrize(
+    ("scaling", "factor", "level"),
+    [
+        (Scaling("16-bit", 1000, 3550), np.uint16(16), 1995 / 16),
+        (Scaling("float", 0, 255), np.float32(1), 99.5),
+        (Scaling("float", 0, 255), np.float32(1 / 255), 99.5),
+        (Scaling("8-bit", 50, 101), np.uint8(1), 69.9),
+    ],
+)
+def test_export_scales_as_the_filter_does(scaling, factor, level):
+    """The matrix marks what is above 99 after scaling, which is `level` before it."""
+    one = c.make_filter(lambda image: c.lookup(image, image, X + 0 * Y > 99), scaling)
+    ramp = np.arange(256, dtype=np.uint8).reshape(16, 16)
+    np.testing.assert_array_equal(one(ramp * factor), ramp > level)
+    np.testing.assert_array_equal(exported(one)(ramp * factor), ramp > level)
+
+
+def test_an_exported_file_paints_its_mask_as_the_goal_was(monkeypatch):
+    one = c.make_filter(lambda image: c.lookup(image, image, X + 0 * Y > 99))
+    c.export_filter(one.changed(paint=Paint((200, 10, 30, 255), (0, 0, 90, 255))), "exported.py")
+    c.save_image(np.array([[0, 255]], np.uint8), "in.png")
+    monkeypatch.setattr(sys, "argv", ["exported.py", "in.png", "out.png"])
+    runpy.run_path("exported.py", run_name="__main__")
+    assert c.load_image("out.png").tolist() == [[[0, 0, 90], [200, 10, 30]]]
+
+
+def test_an_exported_file_holds_only_what_its_filter_calls():
+    one = c.make_filter(lambda image: c.lookup(c.contrast(image, 5), image, DISC))
+    image = noise(30, 30)
+    np.testing.assert_array_equal(exported(one)(image), one(image))
+    module = ast.parse(Path("exported.py").read_text())
+    functions = {node.name for node in module.body if isinstance(node, ast.FunctionDef)}
+    assert functions == {"apply", "as_grey", "look_up", "_offset", "box_blur", "contrast", "_unpack"}

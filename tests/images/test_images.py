@@ -60,7 +60,6 @@ def test_pages_are_never_dropped_silently():
     np.testing.assert_array_equal(c.load_image("x.tif", page=2), ~GREY)
 
 
-@pytest.mark.filterwarnings("ignore:Image size")
 def test_bad_files_are_refused_with_their_cause():
     whole = Path(write(GREY)).read_bytes()
     header = b"IHDR" + struct.pack(">II", 20_000, 20_000) + whole[24:29]
@@ -172,3 +171,28 @@ def test_mistaken_pairs_name_the_file_and_the_cause():
     for names, message in cases.items():
         with pytest.raises(c.CbrError, match=message):
             read_pairs([f"{name}.png" for name in names.split()])
+
+
+def test_a_two_tone_image_with_a_soft_goal_is_taken_for_a_swap():
+    with pytest.raises(c.CbrError, match="seem to be swapped"):
+        read_pairs([write(~GOAL, "goal.png"), write(SOFT, "image.png")])
+
+
+def test_a_third_colour_in_thin_strokes_is_not_taken_for_a_soft_edge():
+    picture = np.dstack([SOFT | 255, SOFT, SOFT])  # red on white
+    picture[::8] = [0, 0, 255]
+    with pytest.raises(c.CbrError, match="tones to #0000ff, #ff0.0., white"):
+        c.load_goal(write(picture))
+
+
+def test_a_hot_pixel_does_not_flatten_the_scaling():
+    dim = c.sample("gravel") * np.uint16(4)
+    hot = dim.copy()
+    hot[0, 0] = 65535
+    assert Scaling.suiting([hot]).high == pytest.approx(Scaling.suiting([dim]).high, rel=0.05)
+
+
+def test_the_f_measure_counts_only_painted_pixels():
+    goal = np.ma.array([[1, 1, 1, 0, 0, 0, 1]], mask=[[0, 0, 0, 0, 0, 1, 1]], dtype=bool)
+    assert c.f_measure(np.array([[1, 0, 0, 1, 0, 1, 1]], bool), goal) == pytest.approx(2 / (2 + 3))  # P 1/2, R 1/3
+    assert c.f_measure(np.zeros((2, 2), bool), np.zeros((2, 2), bool)) == 1
