@@ -43,12 +43,13 @@ def run(
         raise CbrError(f"a filter is saved as JSON, so {output} should end in .json")
     earlier = load_filter(start) if start else None
     images, goals, paint = read_pairs(files, foreground)
-    share = sum(np.count_nonzero(np.ma.filled(goal, False)) for goal in goals) / sum(goal.size for goal in goals)
+    areas = [np.count_nonzero(np.ma.filled(goal, False)) for goal in goals]
+    share = sum(areas) / sum(goal.size for goal in goals)
     say(f"The foreground is {paint}, {100 * share:.2g}% of the pixels; --foreground dark or light overrides that.")
     console.output = as_path(output)
     made = cbrshell.learn(images, goals, paint=paint, start=earlier, checkpoint=checkpoint, **options)
     # Only the way to the image is kept, for `explain`: a filter may be shared where the image may not.
-    shown = next(path for path, goal in zip(files[::2], goals, strict=True) if np.ma.filled(goal, False).any())
+    shown = next(path for path, area in zip(files[::2], areas, strict=True) if area)
     made.provenance[-1]["image"] = os.path.relpath(as_path(shown), as_path(output).parent)
     cbrshell.save(made, output)
     print(f"Saved {output}: {len(made.lookups)} lookup(s) after {made.provenance[-1]['steps']} generations.")

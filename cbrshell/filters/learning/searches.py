@@ -1,4 +1,4 @@
-"""The search for a pair of trees. A search is three functions, and one pair of steps runs any of them.
+"""The search for a pair of trees. A search is three functions, and the same steps run any search.
 
 A generation is `newcomers` or `offspring`, and then `survivors`. Nothing here knows about pixels.
 """
