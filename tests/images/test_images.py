@@ -179,9 +179,9 @@ def test_a_two_tone_image_with_a_soft_goal_is_taken_for_a_swap():
 
 
 def test_a_third_colour_in_thin_strokes_is_not_taken_for_a_soft_edge():
-    picture = np.dstack([SOFT | 255, SOFT, SOFT])  # red on white
-    picture[::8] = [0, 0, 255]
-    with pytest.raises(c.CbrError, match="tones to #0000ff, #ff0.0., white"):
+    picture = np.full((64, 64, 3), 255, np.uint8)
+    picture[::8], picture[1::8], picture[4::8] = [255, 0, 0], [255, 128, 128], [0, 0, 255]  # red, its edge, blue
+    with pytest.raises(c.CbrError, match="tones to #0000ff, #ff0000, white"):
         c.load_goal(write(picture))
 
 
