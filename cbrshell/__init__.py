@@ -35,12 +35,15 @@ from cbrshell.nets.cascade import CascadeNet as cascade_net
 from cbrshell.nets.competitive import CompetitiveNet as competitive_net
 from cbrshell.nets.critic import Critic, critique
 from cbrshell.nets.critic import CustomCritic as custom_critic
+from cbrshell.nets.engine.layers import Convolution as convolution
+from cbrshell.nets.engine.layers import Pooling as pooling
 from cbrshell.nets.features import FeatureNet as feature_net
-from cbrshell.nets.net import Net, Training
+from cbrshell.nets.net import Net
 from cbrshell.nets.patterns import GeneratedPatterns as generated_patterns
 from cbrshell.nets.patterns import Patterns as patterns
 from cbrshell.nets.patterns import teach
 from cbrshell.nets.rbf import lps, unit_rbf
+from cbrshell.nets.training import Training
 from cbrshell.pictures.panels import plot, sheet
 from cbrshell.pictures.person import person
 from cbrshell.pictures.showing import show
@@ -116,11 +119,11 @@ __all__ = [
     "restrict_domain", "run_job", "sweep", "texture", "train",
     # functions
     "add_operation", "approximate", "as_threshold", "backprop_net", "cascade_net", "cheque", "competitive_net",
-    "critique", "custom_critic", "derive_matrix", "diagnose", "doodle", "every", "export_filter", "f_measure",
-    "feature_net", "fuse", "generated_patterns", "load", "load_goal", "load_image", "lookup", "lps", "make_filter",
-    "map_rules", "matrix_of", "normal", "patterns", "person", "plot", "raw", "relight", "rescale", "rules", "sample",
-    "save", "save_image", "save_melody", "scores", "seed", "sheet", "shift", "show", "source", "summarise", "teach",
-    "texture_critic", "uniform", "unit_rbf", "until", "vote",
+    "convolution", "critique", "custom_critic", "derive_matrix", "diagnose", "doodle", "every", "export_filter",
+    "f_measure", "feature_net", "fuse", "generated_patterns", "load", "load_goal", "load_image", "lookup", "lps",
+    "make_filter", "map_rules", "matrix_of", "normal", "patterns", "person", "plot", "pooling", "raw", "relight",
+    "rescale", "rules", "sample", "save", "save_image", "save_melody", "scores", "seed", "sheet", "shift", "show",
+    "source", "summarise", "teach", "texture_critic", "uniform", "unit_rbf", "until", "vote",
     # image operations
     "average", "black_hat", "blueness", "blur", "blur_across", "blur_down", "box_blur", "closing", "compare",
     "contrast", "dark_streaks", "darker", "deviation", "dilate", "edges", "erode", "flatten", "invert", "light_streaks",

@@ -9,8 +9,9 @@ from cbrshell.creation.refinement import Refinement
 from cbrshell.errors import CbrError
 from cbrshell.jobs import streams
 from cbrshell.jobs.user_code import Redefinable, retrying
-from cbrshell.nets.net import Net, Training
+from cbrshell.nets.net import Net
 from cbrshell.nets.patterns import PatternSet
+from cbrshell.nets.training import Training
 from cbrshell.storage.annotated import AnnotatedArray
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, instance, whole

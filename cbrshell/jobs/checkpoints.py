@@ -25,7 +25,7 @@ def fingerprint(value: Any) -> Any:
             hashlib.sha256(content.reshape(-1).view(np.uint8).data).hexdigest(),
         ]
     if isinstance(value, Saved):
-        value = value.data()
+        value = value.identity()
     if isinstance(value, dict):
         return {str(key): fingerprint(item) for key, item in value.items()}
     return [fingerprint(item) for item in value] if isinstance(value, list | tuple) else documents.encode(value)

@@ -1,33 +1,60 @@
 """The multilayer backpropagation net."""
 
+import math
 from collections.abc import Sequence
-from threading import get_ident
 from typing import Any
 
 import numpy as np
 
 from cbrshell.errors import CbrError, Diverged
 from cbrshell.jobs import streams
-from cbrshell.nets.critic import MAX_WEIGHTS, as_span
-from cbrshell.nets.engine.product import aligned_zeros, kernels, padded
+from cbrshell.nets.engine.instructions import ACTIVATIONS
+from cbrshell.nets.engine.layers import Activation, Chain, Convolution, Dense, Layer, Pooling, Squashing
+from cbrshell.nets.engine.product import kernels
+from cbrshell.nets.engine.stack import ADAM_MEMORY, Optimizer, Stack
 from cbrshell.nets.net import Net
 from cbrshell.support.arrays import Array
-from cbrshell.support.checks import choice, instance, number, whole
-from cbrshell.support.threads import spread
+from cbrshell.support.checks import choice, finite, instance, number, whole
 
-ACTIVATIONS = ("linear", "sigmoid", "tanh", "relu")  # in the kernels' order
+OUTPUTS = ("linear", "sigmoid", "tanh")
 RATES = {"adam": 1e-3, "sgd": 0.1}
 MAX_LAYERS = 100
-_BLOCK = 192  # patterns judged at a time, so that their activities stay in the cache
+SIGMOID_GAIN = 4  # its slope is a quarter of tanh's, so its weights start four times as large
 _NO_AIM, _NO_DIRECTIONS = np.zeros(0, np.float32), np.zeros((0, 0), np.float32)
+
+
+def _checked_sizes(sizes: Any) -> list[Any]:
+    instance("the layer sizes", sizes, list | tuple | np.ndarray, "a list such as [2 8 1]")
+    whole("the number of layers", len(sizes), 2, MAX_LAYERS)
+    first, *hidden, last = sizes
+    is_shape = isinstance(first, list | tuple)
+    return [
+        [whole("a pattern's size", side) for side in first] if is_shape else whole("a layer's size", first),
+        *(size if isinstance(size, Layer) else whole("a layer's size", size) for size in hidden),
+        whole("the last layer's size", last),
+    ]
+
+
+def _sides_and_channels(sizes: list[Any]) -> tuple[tuple[int, ...], int]:
+    """The first convolution's window tells whether the patterns are curves or images; one more axis is channels."""
+    shape = tuple(np.ravel(sizes[0]).tolist())
+    first = next((layer for layer in sizes if isinstance(layer, Convolution)), None)
+    if first is None:
+        return (), math.prod(shape)
+    axes = len(first.window)
+    if len(shape) not in (axes, axes + 1):
+        wanted = ("[length] or [length channels]", "[height width] or [height width channels]")[axes - 1]
+        raise CbrError(f"{first!r} needs the first of the sizes to be {wanted}, not {list(shape)}")
+    return shape[:axes], math.prod(shape[axes:])
 
 
 class BackpropNet(Net):
     """A net with the given numbers of units in its layers, inputs first.
 
-    `activation` is :relu, :tanh or :sigmoid. `output` is :sigmoid for targets from 0 to 1, :tanh for -1 to 1, or
-    :linear. `loss` is :cross-entropy or, as in Lewis's paper, :squared. `span` is the range of a creation's inputs.
-    `optimizer` is :adam or :sgd, which is gradient descent with momentum.
+    For curves and images, give a pattern's shape first, channels last, and then layers of `convolution` and `pooling`.
+    `activation` is :relu, :tanh, :sigmoid or :silu. `output` is :sigmoid for targets from 0 to 1, :tanh for -1 to 1,
+    or :linear. `loss` is :cross-entropy or, as in Lewis's paper, :squared. `span` is the range of a creation's inputs,
+    by default that of the patterns. `optimizer` is :adam or :sgd, which is gradient descent with momentum.
 
     Example:
         (backprop-net [50 150 50 1] :span [-1 1] :activation :tanh)
@@ -35,73 +62,56 @@ class BackpropNet(Net):
 
     kind = "backprop-net"
     fields = ("sizes", "activation", "output", "loss", "span", "optimizer", "rate", "momentum")
-    learned = ("parameters", "moments")
 
     def __init__(
         self,
-        sizes: Sequence[int],
+        sizes: Sequence[Any],
         activation: str = "relu",
         output: str = "sigmoid",
         loss: str = "cross-entropy",
-        span: Sequence[float] = (0, 1),
+        span: Sequence[float] | None = None,
         optimizer: str = "adam",
         rate: float | None = None,
         momentum: float = 0.9,
         seed: streams.Seed = None,
     ) -> None:
-        super().__init__()
-        instance("the layer sizes", sizes, list | tuple | np.ndarray, "a list such as [2 8 1]")
-        whole("the number of layers", len(sizes), 2, MAX_LAYERS)
-        self.sizes = [whole("a layer's size", size) for size in sizes]
-        self.inputs, self.outputs, self.span = self.sizes[0], self.sizes[-1], as_span(span)
+        super().__init__(span)
+        self.sizes = _checked_sizes(sizes)
         self.activation = choice("activation", activation, ACTIVATIONS)
-        self.output = choice("output", output, ACTIVATIONS[:3])
+        self.output = choice("output", output, OUTPUTS)
         self.loss = choice("loss", loss, ("cross-entropy", "squared"))
         self.optimizer = choice("optimizer", optimizer, RATES)
         self.rate, self.momentum = RATES[self.optimizer], 0.9
-        self._lay_out()
+        sides, channels = _sides_and_channels(self.sizes)
+        self.inputs, self.outputs = math.prod(sides) * channels, self.sizes[-1]
+        self.shape = tuple(self.sizes[0]) if np.size(self.sizes[0]) > 1 else None
+        self.stack = Stack(self._chain(), sides, channels)
+        self.stack.randomise(streams.generator(seed), SIGMOID_GAIN if self.activation == "sigmoid" else 1)
         self.configure(rate=self.rate if rate is None else rate, momentum=momentum)
-        rng = streams.generator(seed)
-        for weights, _ in self.layers:
-            fan_in, fan_out = weights.shape
-            width = (6 / (fan_in + fan_out)) ** 0.5 * (4 if self.activation == "sigmoid" else 1)
-            weights[...] = (rng.random(weights.shape, np.float32) * 2 - 1) * width
 
-    def _lay_out(self) -> None:
-        layout, size = [], 0
-        for fan_in, fan_out in zip(self.sizes, self.sizes[1:], strict=False):
-            layout.append((fan_in, fan_out, padded(fan_out), size))
-            size += (fan_in + 1) * padded(fan_out)
-        if size > MAX_WEIGHTS:
-            raise CbrError(f"a net may have at most {MAX_WEIGHTS:,} weights, and this one would have {size:,}")
-        self._layout = np.array(layout, np.intp)
-        self._state = aligned_zeros(4 * size).reshape(4, size)
-        self._workspaces: dict[int, tuple[int, Array, Array]] = {}
+    def _chain(self) -> Chain:
+        layers: list[Layer] = []
+        for size in self.sizes[1:-1]:
+            layers.append(size if isinstance(size, Layer) else Dense(size))
+            if self.activation != "linear" and not isinstance(size, Pooling):
+                layers.append(Activation(self.activation))
+        layers.append(Dense(self.outputs))
+        return Chain(*layers) if self.output == "linear" else Chain(*layers, Squashing(self.output))
 
     @property
     def parameters(self) -> Array:
         """All weights and biases, in one flat float32 buffer."""
-        return self._state[0]
-
-    @property
-    def moments(self) -> Array:
-        return self._state[2:]
-
-    def _split(self, flat: Array) -> list[tuple[Array, Array]]:
-        blocks = [
-            flat[at : at + (rows + 1) * width].reshape(-1, width)[:, :out] for rows, out, width, at in self._layout
-        ]
-        return [(block[:-1], block[-1]) for block in blocks]
+        return self.stack.weights
 
     @property
     def layers(self) -> list[tuple[Array, Array]]:
         """Each layer's weights, of shape (in, out), and biases: views that can be changed."""
-        return self._split(self.parameters)
+        return [(block[:-1], block[-1]) for block in self.stack.blocks(self.stack.weights)]
 
     @property
     def gradients(self) -> list[tuple[Array, Array]]:
         """The gradient of the loss at the last step, laid out like `layers`."""
-        return self._split(self._state[1])
+        return [(block[:-1], block[-1]) for block in self.stack.blocks(self.stack.gradient)]
 
     def options(self) -> dict[str, Any]:
         return {"optimizer": self.optimizer, "rate": self.rate, "momentum": self.momentum}
@@ -113,36 +123,18 @@ class BackpropNet(Net):
         momentum = number("momentum", options.get("momentum", self.momentum), 0, 0.9999)
         self.optimizer, self.rate, self.momentum = optimizer, rate, momentum
         if not is_same:
-            self.moments[...], self.age = 0, 0
-        kinds = [*map(ACTIVATIONS.index, (self.activation, self.output)), self.loss == "squared", optimizer == "adam"]
-        self._kinds = np.array(kinds, np.intp)
-
-    def _workspace(self, count: int) -> tuple[Array, Array]:
-        """This thread's buffer, with room for `count` patterns, and where each layer starts in it."""
-        room, work, starts = self._workspaces.get(get_ident(), (0, _NO_AIM, _NO_AIM))
-        if room < count:
-            widths = [padded(size) for size in self.sizes]
-            whole("the batch, for a net of this size,", count, 1, max(_BLOCK, 2 * MAX_WEIGHTS // sum(widths)))
-            starts = np.cumsum([0, *widths]) * count
-            work = aligned_zeros(
-                2 * starts[-1] + max(padded(fan_in) * fan_out for fan_in, fan_out, _, _ in self._layout)
-            )
-            self._workspaces[get_ident()] = count, work, starts
-        return work, starts
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_workspaces": {}}
+            self.stack.moments[...], self.age = 0, 0
+        self._loss_options = ACTIVATIONS.index(self.output), self.loss == "squared"
+        self._is_adam = optimizer == "adam"
 
     def _respond(self, rows: Array, aim: Array, directions: Array) -> Array:
-        count = len(rows)
-        if count > _BLOCK:
-            size = -(-count // (2 * -(-count // (2 * _BLOCK))))  # an even number of equal blocks, for two cores
-            blocks = [slice(first, first + size) for first in range(0, count, size)]
-            return np.concatenate(spread(lambda block: self._respond(rows[block], aim, directions[block]), blocks))
-        outputs = np.empty((count, self.outputs), np.float32)
-        if count:
-            work, starts = self._workspace(count)
-            kernels.respond(self._state, self._layout, self._kinds, work, starts, rows, outputs, aim, directions)
+        stack, rows, outputs = self.stack, self.standardised(rows), np.empty((len(rows), self.outputs), np.float32)
+
+        def respond(block: slice) -> None:
+            part = rows[block]
+            kernels.respond(stack.state, *stack.workspace(len(part)), part, outputs[block], aim, directions[block])
+
+        stack.in_blocks(len(rows), respond)
         return outputs
 
     def judge(self, rows: Array) -> Array:
@@ -151,18 +143,59 @@ class BackpropNet(Net):
     def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
         """The direction climbs the outputs before they are squashed, so it does not vanish where the net is sure."""
         directions = np.empty(rows.shape, np.float32)
-        return self._respond(rows, aim, directions), directions
+        return self._respond(rows, aim, directions), self.in_users_units(directions)
 
     def learn(self, inputs: Array, targets: Array, batches: Array) -> list[float]:
-        errors = np.empty(len(batches))
-        taken = kernels.train(
-            self._state, self._layout, self._kinds, *self._workspace(batches.shape[1]), inputs, targets, batches,
-            float(self.rate), float(self.momentum), self.age, errors,
-        )  # fmt: skip
+        if self.standard is not None:
+            used, places = np.unique(batches, return_inverse=True)
+            inputs, targets, batches = self.standardised(inputs[used]), targets[used], places.reshape(batches.shape)
+        stack, errors, count = self.stack, np.empty(len(batches)), batches.shape[1]
+        if count >= stack.least_to_share:
+            taken = self._learn_on_all_cores(inputs, targets, batches, errors)
+        else:
+            taken = kernels.train(
+                stack.state, *stack.workspace(count), *self._loss_options, inputs, targets, batches,
+                float(self.rate), float(self.momentum), self._is_adam, ADAM_MEMORY, self.age, errors,
+            )  # fmt: skip
         if taken < len(batches):
             self._refuse(inputs[batches[taken]], targets[batches[taken]], self.age + taken)
         self.age += taken
         return errors.tolist()
+
+    def _learn_on_all_cores(self, inputs: Array, targets: Array, batches: Array, errors: Array) -> int:
+        """What `kernels.train` does, with each batch in shards."""
+        stack, optimizer = self.stack, Optimizer(float(self.rate), float(self.momentum), self._is_adam)
+
+        def share_of_error(chosen: Array, gradient: Array) -> float:
+            return kernels.supervised_gradient(
+                stack.state, *stack.workspace(len(chosen)), *self._loss_options, inputs, targets, chosen,
+                batches.shape[1], optimizer.rate, gradient,
+            )  # fmt: skip
+
+        for step, batch in enumerate(batches):
+            errors[step] = sum(stack.gradients(batch, share_of_error))
+            if np.isnan(errors[step]):
+                return step
+            stack.descend(optimizer, self.age + step)
+        return len(batches)
+
+    def data(self) -> dict[str, Any]:
+        weights, *moments = (self.stack.blocks(flat) for flat in (self.stack.weights, *self.stack.moments))
+        return super().data() | {"learned": {"weights": weights, "moments": moments}}
+
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | {"learned": {"parameters": self.stack.weights, "moments": self.stack.moments}}
+
+    def relearn(self, learned: dict[str, Any]) -> None:
+        stack = self.stack
+        if "parameters" in learned:  # format 1 held the buffers themselves, padded as they are in memory
+            stack.weights[...] = finite("the net's parameters", learned["parameters"], stack.weights.shape)
+            stack.moments[...] = finite("the net's moments", learned["moments"], stack.moments.shape)
+            return
+        for flat, blocks in zip(
+            (stack.weights, *stack.moments), (learned["weights"], *learned["moments"]), strict=True
+        ):
+            stack.fill(flat, blocks)
 
     def _refuse(self, inputs: Array, targets: Array, age: int) -> None:
         self.age = age
@@ -184,4 +217,5 @@ class BackpropNet(Net):
         )
 
     def __repr__(self) -> str:
-        return f"(backprop-net [{' '.join(map(str, self.sizes))}] :activation :{self.activation} :steps {self.age})"
+        sizes = " ".join(map(str, self.sizes)).replace(",", "")
+        return f"(backprop-net [{sizes}] :activation :{self.activation} :steps {self.age})"

@@ -7,7 +7,8 @@ import numpy as np
 
 from cbrshell.errors import CbrError, Diverged
 from cbrshell.jobs import streams
-from cbrshell.nets.critic import MAX_WEIGHTS, as_span, miss
+from cbrshell.nets.critic import miss
+from cbrshell.nets.engine.plan import MAX_WEIGHTS
 from cbrshell.nets.engine.product import product
 from cbrshell.nets.net import Net
 from cbrshell.support.arrays import Array
@@ -73,11 +74,11 @@ class CascadeNet(Net):
         outputs: int = 1,
         candidates: int = 8,
         max_hidden: int = 100,
-        span: Sequence[float] = (0, 1),
+        span: Sequence[float] | None = None,
         rate: float = 1.0,
         seed: streams.Seed = None,
     ) -> None:
-        super().__init__()
+        super().__init__(span)
         self.inputs, self.outputs = whole("inputs", inputs), whole("outputs", outputs)
         self.candidates, self.max_hidden = (
             whole("candidates", candidates, 1, 1024),
@@ -85,7 +86,7 @@ class CascadeNet(Net):
         )
         units = self.inputs + self.max_hidden
         whole("the number of weights", units * max(self.outputs + self.max_hidden, self.candidates), 1, MAX_WEIGHTS)
-        self.span, self.rate, self.seed = as_span(span), number("rate", rate, 0), streams.draw_seed(seed)
+        self.rate, self.seed = number("rate", rate, 0), streams.draw_seed(seed)
         self.hidden: list[Array] = []  # each sees the bias, the inputs and the hidden units before it
         self.weights = self._random(self.outputs)
         self.epochs, self.last_error = 0, -1.0
@@ -97,7 +98,7 @@ class CascadeNet(Net):
 
     def _activities(self, rows: Array) -> Array:
         values = np.ones((len(rows), 1 + self.inputs + len(self.hidden)), np.float32)
-        values[:, 1 : 1 + self.inputs] = rows
+        values[:, 1 : 1 + self.inputs] = self.standardised(rows)
         for unit in self.hidden:
             values[:, len(unit)] = _squash(np.einsum("ij,j->i", values[:, : len(unit)], unit))
         return values
@@ -108,10 +109,10 @@ class CascadeNet(Net):
     def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
         values = self._activities(rows)
         critiques = _squash(product(values, self.weights)) + np.float32(0.5)
-        pulls = product(miss(aim, critiques), self.weights.T)
+        gradients = product(miss(aim, critiques), self.weights.T)
         for unit in self.hidden[::-1]:
-            pulls[:, : len(unit)] += np.outer(pulls[:, len(unit)] * (0.25 - values[:, len(unit)] ** 2), unit)
-        return critiques, np.ascontiguousarray(pulls[:, 1 : 1 + self.inputs])
+            gradients[:, : len(unit)] += np.outer(gradients[:, len(unit)] * (0.25 - values[:, len(unit)] ** 2), unit)
+        return critiques, self.in_users_units(np.ascontiguousarray(gradients[:, 1 : 1 + self.inputs]))
 
     def options(self) -> dict[str, Any]:
         return {"rate": self.rate}
@@ -154,8 +155,8 @@ class CascadeNet(Net):
         def assess(pool: Array) -> tuple[float, Array]:
             outputs = _squash(product(values, pool))
             correlations = product(residuals.T, outputs)
-            pulls = product(residuals, np.sign(correlations)) * (outputs**2 - 0.25)
-            return float(abs(correlations).sum(0).max()), product(across, pulls)
+            gradients = product(residuals, np.sign(correlations)) * (outputs**2 - 0.25)
+            return float(abs(correlations).sum(0).max()), product(across, gradients)
 
         pool, epochs = _quickprop(
             self._random(self.candidates), assess, CANDIDATE_RATE / values.size, CANDIDATE_PATIENCE

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.nets.critic import MAX_WEIGHTS, as_span
+from cbrshell.nets.engine.plan import MAX_WEIGHTS
 from cbrshell.nets.engine.product import product
 from cbrshell.nets.net import Net
 from cbrshell.support.arrays import Array
@@ -29,13 +29,16 @@ class CompetitiveNet(Net):
     learned = ("prototypes", "wins", "scatter")
     knows_distance = True
 
-    def __init__(self, inputs: int, units: int = 32, span: Sequence[float] = (0, 1)) -> None:
-        super().__init__()
-        self.inputs, self.units, self.span = whole("inputs", inputs), whole("units", units), as_span(span)
+    def __init__(self, inputs: int, units: int = 32, span: Sequence[float] | None = None) -> None:
+        super().__init__(span)
+        self.inputs, self.units = whole("inputs", inputs), whole("units", units)
         whole("the number of weights", self.inputs * self.units, 1, MAX_WEIGHTS)
         self.prototypes = np.zeros((self.units, self.inputs), np.float32)
         self.wins = np.zeros(self.units, np.float32)
         self.scatter = np.zeros(1)  # the examples' mean squared distance from their winners
+
+    def suit(self, rows: Array) -> None:
+        """Distances need no scaling: the prototypes are in the user's units."""
 
     def winners(self, rows: Array) -> Array:
         """The index of the nearest unit to each row."""
@@ -53,7 +56,7 @@ class CompetitiveNet(Net):
 
     def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
         ways = self.prototypes[self.winners(rows)] - rows
-        radius = max(NEARNESS * self.scatter[0] ** 0.5, 1e-3 * (self.span[1] - self.span[0]))
+        radius = max(NEARNESS * self.scatter[0] ** 0.5, 1e-3 * (self.span[1] - self.span[0] or 1))
         distances = np.maximum(np.linalg.norm(ways, axis=1, keepdims=True), np.float32(radius))
         critiques = np.float32(radius) / distances
         return critiques, ways if aim[0] >= 1 else ways * (1 - critiques / max(aim[0], np.float32(1e-6)))

@@ -7,10 +7,11 @@ import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.jobs.user_code import Redefinable, retrying
+from cbrshell.nets.engine.plan import MAX_WEIGHTS
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, instance, numeric, whole
 
-MAX_WEIGHTS = 50_000_000
+UNIT_SPAN = (0.0, 1.0)
 
 
 def as_span(span: Any) -> tuple[float, float]:
@@ -18,6 +19,12 @@ def as_span(span: Any) -> tuple[float, float]:
     if low >= high:
         raise CbrError(f"span must be [low high] with low below high, not [{low:g} {high:g}]")
     return low, high
+
+
+def bounds_of(span: tuple[float, float], inputs: int) -> Array:
+    bounds = np.empty((2, inputs), np.float32)
+    bounds[0], bounds[1] = span
+    return bounds
 
 
 def as_rows(what: str, value: Any, width: int | None = None, shape: tuple[int, ...] | None = None) -> Array:
@@ -40,10 +47,15 @@ class Critic:
 
     inputs: int
     outputs: int = 1
-    span: tuple[float, float] = (0.0, 1.0)
+    span: tuple[float, float] = UNIT_SPAN
     shape: tuple[int, ...] | None = None  # of one pattern, where it is not a plain row
     tolerance = 0.01  # how near its target a creation's critique must come, unless the user says otherwise
     knows_distance = False  # its direction is the whole way to a good pattern, so a step must not go further
+
+    @property
+    def bounds(self) -> Array:
+        """The lowest and highest value of each input, as float32 of shape (2, inputs)."""
+        return bounds_of(self.span, self.inputs)
 
     def judge(self, rows: Array) -> Array:
         """The critique of each row, of shape (rows, outputs)."""

@@ -7,9 +7,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cbrshell.errors import CbrError
-from cbrshell.nets.critic import MAX_WEIGHTS, Critic, as_critic, as_rows, as_span
+from cbrshell.nets.critic import Critic, as_critic, as_rows
+from cbrshell.nets.engine.plan import MAX_WEIGHTS
 from cbrshell.nets.engine.product import product
 from cbrshell.nets.net import Net
+from cbrshell.nets.ranges import is_ordinary
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, instance, whole
 
@@ -34,16 +36,16 @@ class FeatureNet(Net):
         net: Critic,
         shape: Sequence[int],
         stride: int = 1,
-        span: Sequence[float] = (0, 1),
+        span: Sequence[float] | None = None,
         power: int = 1,
     ) -> None:
-        super().__init__()
+        super().__init__(span)
         self.shape: tuple[int, ...] = tuple(whole("the field's size", size) for size in np.ravel(shape).tolist())
         self.prototypes = finite("the prototypes", prototypes)
         if len(self.shape) not in (1, 2) or self.prototypes.ndim - len(self.shape) not in (0, 1):
             raise CbrError("the field must be a row or an image, and each prototype must have as many dimensions")
         self.inputs = whole("the size of the field", int(np.prod(self.shape)), 1, MAX_WEIGHTS)
-        self.net, self.stride, self.span = as_critic(net), whole("stride", stride), as_span(span)
+        self.net, self.stride = as_critic(net), whole("stride", stride)
         self.power = whole("power", power, 1, 8)
         self.outputs, self.tolerance = net.outputs, net.tolerance
         self._field = (1, *self.shape)[-2:]
@@ -92,16 +94,20 @@ class FeatureNet(Net):
 
     def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
         correlations = self._correlations(rows)
-        critiques, pulls = self.net.advise(self._sharpened(correlations), aim)
-        pulls = (pulls * self.power * np.maximum(correlations, 0) ** (self.power - 1)).reshape(-1, *self._grid)
+        critiques, gradients = self.net.advise(self._sharpened(correlations), aim)
+        gradients = (gradients * self.power * np.maximum(correlations, 0) ** (self.power - 1)).reshape(-1, *self._grid)
         inside, windows = self._canvas(len(rows))
         for y, x in np.ndindex(self._masks.shape[1:]):  # windows overlap, so one offset at a time
-            windows[..., y, x] += np.einsum("nmij,m->nij", pulls, self._masks[:, y, x])
+            windows[..., y, x] += np.einsum("nmij,m->nij", gradients, self._masks[:, y, x])
         return critiques, np.ascontiguousarray(inside).reshape(rows.shape)
 
     @property
     def _learner(self) -> Net:
         return instance("the critic behind the features", self.net, Net, "a net, if it is to be trained")
+
+    def suit(self, rows: Array) -> None:
+        if not self._learner.age and not is_ordinary(rows):
+            self._learner.suit(self.features(rows))
 
     def options(self) -> dict[str, Any]:
         return self._learner.options()
@@ -117,7 +123,7 @@ class FeatureNet(Net):
 
     def become(self, other: "FeatureNet") -> None:
         self._learner.become(other._learner)  # the user may hold the inner net too
-        self.age, self.curve = other.age, other.curve
+        self.age, self.curve, self.range = other.age, other.curve, other.range
 
     def __repr__(self) -> str:
         return f"(feature-net :shape [{' '.join(map(str, self.shape))}] :stride {self.stride} {self.net!r})"

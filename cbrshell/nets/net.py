@@ -1,4 +1,4 @@
-"""What every trainable critic shares, and the job that trains one."""
+"""What every trainable critic shares."""
 
 import math
 from typing import Any, Self
@@ -7,10 +7,8 @@ import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.jobs import streams
-from cbrshell.jobs.job import Job
-from cbrshell.jobs.user_code import retrying
-from cbrshell.nets.critic import Critic
-from cbrshell.nets.patterns import PatternSet, as_patterns
+from cbrshell.nets.critic import UNIT_SPAN, Critic, as_span
+from cbrshell.nets.ranges import InputRange, is_ordinary, standardiser
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, instance, whole
@@ -49,9 +47,35 @@ class Net(Critic, Saved):
     learned: tuple[str, ...] = ()
     is_settled = False  # has nothing more to learn from the last patterns that it saw
 
-    def __init__(self) -> None:
+    def __init__(self, span: Any = None) -> None:
         self.age = 0
         self.curve = Curve()
+        self.range = InputRange(span)
+        self.standard: Array | None = None  # where the inputs need scaling: each one's centre, and its spread
+
+    @property
+    def span(self) -> tuple[float, float]:
+        return self.range.span
+
+    @span.setter
+    def span(self, span: Any) -> None:
+        self.range.told = as_span(span)
+
+    @property
+    def bounds(self) -> Array:
+        measured = self.range.measured
+        return super().bounds if measured is None else measured
+
+    def suit(self, rows: Array) -> None:
+        """Before the first step: choose a scaling, if the net could not learn from such inputs as they are."""
+        self.standard = None if is_ordinary(rows) else standardiser(rows, is_pooled=self.shape is not None)
+
+    def standardised(self, rows: Array) -> Array:
+        return rows if self.standard is None else (rows - self.standard[0]) / self.standard[1]
+
+    def in_users_units(self, directions: Array) -> Array:
+        """A gradient with respect to standardised inputs, as one with respect to the user's."""
+        return directions if self.standard is None else directions / self.standard[1]
 
     def learn(self, inputs: Array, targets: Array, batches: Array) -> list[float]:
         """Take a step for each row of `batches`, which indexes the patterns, and return each step's loss."""
@@ -68,16 +92,26 @@ class Net(Critic, Saved):
             setattr(self, name, value)
 
     def data(self) -> dict[str, Any]:
+        return self._essentials() | {"span": self.range.told, "range": self.range.data(), "standard": self.standard}
+
+    def _essentials(self) -> dict[str, Any]:
         learned = {name: getattr(self, name) for name in self.learned}
         return super().data() | {"learned": learned, "age": self.age, "curve": self.curve.data(), "shape": self.shape}
+
+    def identity(self) -> dict[str, Any]:
+        """The range and the scaling follow from the same patterns as the weights, and so add nothing."""
+        return self._essentials() | {"span": self.range.told or UNIT_SPAN}
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
         learned, age, curve = data.pop("learned"), data.pop("age"), data.pop("curve")
+        seen, standard = data.pop("range", (None, 0)), data.pop("standard", None)  # format 1 has neither
         shape = data.get("shape") if "shape" in cls.fields else data.pop("shape")
         with streams.using(streams.Stream(0)):  # loading must not move the user's random stream
             net = cls(**data)
         net.age, net.curve = whole("a net's age", age, 0), Curve(*curve)
+        net.range.restore(net.inputs, *seen)
+        net.standard = None if standard is None else finite("a net's scaling", standard, (2, net.inputs))
         if shape is not None:
             net.shape = tuple(whole("a pattern's size", size) for size in shape)
             whole("the size of a pattern", math.prod(net.shape), net.inputs, net.inputs)
@@ -93,101 +127,3 @@ class Net(Critic, Saved):
     def become(self, other: Self) -> None:
         """Take the contents of `other`, as when a checkpoint is resumed."""
         vars(self).update(vars(other))
-
-
-class Training(Job):
-    """Train a net, in place, on a pattern set, and return it.
-
-    `rate`, `momentum` and `optimizer` (:adam or :sgd) stay with the net. `job.loss` is the recent mean squared error.
-
-    Example:
-        (train (backprop-net [2 8 1]) pairs :steps 500 :rate 0.02
-          (every 250 (print job.loss)))
-    """
-
-    name = "train"
-    default_steps = 5000
-    measure = "loss"
-    makes_drafts = True
-    kept: tuple[str, ...] = ("loss", "batch", "settled_on")
-
-    def __init__(
-        self,
-        net: Net,
-        patterns: PatternSet,
-        batch: int | None = None,
-        rate: float | None = None,
-        momentum: float | None = None,
-        optimizer: str | None = None,
-        seed: streams.Seed = None,
-    ) -> None:
-        super().__init__(seed)
-        self.net: Net = instance("what is trained", net, Net, "a net, such as backprop-net makes")
-        self.patterns = as_patterns(patterns)
-        self.batch = net.batch if batch is None else whole("batch", batch, 1, 1_000_000)
-        self.loss: float | None = None
-        options = {"optimizer": optimizer, "rate": rate, "momentum": momentum}
-        net.configure(**{name: value for name, value in options.items() if value is not None})
-        self.settled_on: int | None = None
-        self._history = net.provenance
-
-    @property
-    def rate(self) -> float:
-        return self.net.options()["rate"]
-
-    @rate.setter
-    def rate(self, value: float) -> None:
-        self.net.configure(rate=value)
-
-    @property
-    def result(self) -> Net:
-        self.net.provenance = (*self._history[-99:], self.provenance())
-        return self.net
-
-    def advance(self, most: int) -> None:
-        net, end = self.net, self.steps + most
-        while self.steps < end and (self.settled_on is None or not self.done):
-            batch = retrying(self._draw, min(end - self.steps, 1 + 100_000 // self.batch))
-            taught = len(self.patterns.taught)
-            losses = net.learn(*batch)
-            net.curve.extend(losses)
-            recent = losses[0] if self.loss is None else self.loss
-            for loss in losses:
-                self.steps += 1
-                recent += (loss - recent) * (1 if net.takes_whole_set else max(0.02, 1 / self.steps))
-            self.loss = recent
-            self.settled_on = taught if net.is_settled else None
-
-    @property
-    def done(self) -> bool:  # type: ignore[override]
-        """True once the net has no more to learn, unless a clause has just taught it something."""
-        return self.settled_on == len(self.patterns.taught)
-
-    def _draw(self, steps: int) -> tuple[Array, Array, Array]:
-        net = self.net
-        if net.takes_whole_set:
-            inputs, targets = self.patterns.everything(self.batch, self.rng)
-            batches = np.arange(len(inputs))[None]
-        else:
-            inputs, targets, batches = self.patterns.batches(steps, self.batch, self.rng)
-        if inputs.shape[1] != net.inputs:
-            raise CbrError(f"the patterns are {inputs.shape[1]} wide, but the net takes {net.inputs} inputs")
-        if targets.shape[1] != net.outputs:
-            raise CbrError(f"the targets are {targets.shape[1]} wide, but the net has {net.outputs} output(s)")
-        net.shape = net.shape or self.patterns.shape  # so that creations are images where the patterns were
-        return inputs, targets, batches
-
-    def settings(self) -> dict[str, Any]:
-        return {"batch": self.batch, **self.net.options()}
-
-    def inputs(self) -> dict[str, Any]:
-        with streams.using(streams.Stream(0)):  # a generator is known by what it makes from a fixed stream
-            return {"net": self.net, "patterns": list(self.patterns.everything(self.batch, streams.current()))}
-
-    def state(self) -> dict[str, Any]:
-        return super().state() | {"net": self.net, "taught": self.patterns.taught}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        super().restore(state)
-        self.net.become(state["net"])
-        self.patterns.taught.become(state["taught"])

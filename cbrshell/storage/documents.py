@@ -17,7 +17,7 @@ from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, whole
 from cbrshell.version import VERSION
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 1 << 30  # of a file, and of its arrays when unpacked
 _DTYPES = {name: np.dtype(name).newbyteorder("<") for name in ("bool", "float16", "float32", "float64")}
 _DTYPES |= {
@@ -147,7 +147,7 @@ def check_header(document: Any, path: PathLike) -> None:
         raise CbrError(
             f"cannot load {path}: its format {version} is newer than this cbrshell's {FORMAT}; upgrade cbrshell"
         )
-    if version != FORMAT:
+    if type(version) is not int or version < 1:
         raise CbrError(f"cannot load {path}: its format version is missing or damaged")
 
 

@@ -20,6 +20,10 @@ class Saved:
         """Numbers, strings, lists, arrays and other saved things."""
         return {name: getattr(self, name) for name in self.fields}
 
+    def identity(self) -> dict[str, Any]:
+        """What checkpoints and results files know it by. They keep its digest, so this must outlast any format."""
+        return self.data()
+
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
         return cls(**data)

@@ -4,31 +4,16 @@ import pytest
 import cbrshell as c
 from cbrshell.errors import Diverged
 from cbrshell.nets.engine.product import product
+from tests.nets.twins import ACTIVATIONS as SQUASH
+from tests.nets.twins import differences
 
 XOR = ([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0])
-SQUASH = {
-    "relu": lambda s: np.maximum(s, 0),
-    "tanh": np.tanh,
-    "sigmoid": lambda s: 1 / (1 + np.exp(-s)),
-    "linear": lambda s: s,
-}
 
 
 def naive_sums(net, layers, x):
     for weights, biases in layers[:-1]:
         x = SQUASH[net.activation](x @ weights + biases)
     return x @ layers[-1][0] + layers[-1][1]
-
-
-def differences(function, array, step=1e-6):
-    slopes = np.zeros(array.shape)
-    for index in np.ndindex(array.shape):
-        array[index] += step
-        above = function()
-        array[index] -= 2 * step
-        slopes[index] = (above - function()) / (2 * step)
-        array[index] += step
-    return slopes
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -40,7 +25,7 @@ def test_product_equals_numpys(seed):
 
 
 @pytest.mark.parametrize("count", [1, 3, 9])
-@pytest.mark.parametrize("activation", ["relu", "tanh", "sigmoid"])
+@pytest.mark.parametrize("activation", ["relu", "tanh", "sigmoid", "silu"])
 @pytest.mark.parametrize(
     ("output", "loss"),
     [("sigmoid", "cross-entropy"), ("sigmoid", "squared"), ("tanh", "squared"), ("linear", "squared")],

@@ -51,7 +51,7 @@ def test_truncated_edited_and_newer_files_are_named():
     text = (GOLDEN / "1/backprop-net.json").read_text()
     cases = {text[:200]: "cut short", text.replace("tanh", "relu"): "edited", "[]": "not saved by cbrshell"}
     for content, cause in (
-        cases | {text.replace('"version":1', '"version":2'): "newer", "[" * 10**5: "cut short"}
+        cases | {text.replace('"version":1', '"version":99'): "newer", "[" * 10**5: "cut short"}
     ).items():
         Path("x.json").write_text(content)
         with pytest.raises(c.CbrError, match=f"x.json: .*{cause}"):

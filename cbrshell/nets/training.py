@@ -1,0 +1,132 @@
+"""The job that trains a net."""
+
+from typing import Any
+
+import numpy as np
+
+from cbrshell.errors import CbrError
+from cbrshell.jobs import streams
+from cbrshell.jobs.job import Job
+from cbrshell.jobs.user_code import retrying
+from cbrshell.nets.net import Net
+from cbrshell.nets.patterns import Patterns, PatternSet, as_patterns
+from cbrshell.nets.ranges import ENOUGH, is_ordinary
+from cbrshell.support.arrays import Array
+from cbrshell.support.checks import instance, whole
+
+# Finding a batch's range costs a tenth of a small step, so a generator's is looked at often only while it is new.
+NEW_FOR, LOOK_EVERY = 64, 64
+SAMPLE = 256  # generated patterns from which a scaling is chosen, where one batch is too few
+
+
+class Training(Job):
+    """Train a net, in place, on a pattern set, and return it.
+
+    `rate`, `momentum` and `optimizer` (:adam or :sgd) stay with the net. `job.loss` is the recent mean squared error.
+
+    Example:
+        (train (backprop-net [2 8 1]) pairs :steps 500 :rate 0.02
+          (every 250 (print job.loss)))
+    """
+
+    name = "train"
+    default_steps = 5000
+    measure = "loss"
+    makes_drafts = True
+    kept: tuple[str, ...] = ("loss", "batch", "settled_on")
+
+    def __init__(
+        self,
+        net: Net,
+        patterns: PatternSet,
+        batch: int | None = None,
+        rate: float | None = None,
+        momentum: float | None = None,
+        optimizer: str | None = None,
+        seed: streams.Seed = None,
+    ) -> None:
+        super().__init__(seed)
+        self.net: Net = instance("what is trained", net, Net, "a net, such as backprop-net makes")
+        self.patterns = as_patterns(patterns)
+        self.batch = net.batch if batch is None else whole("batch", batch, 1, 1_000_000)
+        self.loss: float | None = None
+        options = {"optimizer": optimizer, "rate": rate, "momentum": momentum}
+        net.configure(**{name: value for name, value in options.items() if value is not None})
+        self.settled_on: int | None = None
+        self._history = net.provenance
+        self._shown = 0  # stored patterns whose range the net knows
+
+    @property
+    def rate(self) -> float:
+        return self.net.options()["rate"]
+
+    @rate.setter
+    def rate(self, value: float) -> None:
+        self.net.configure(rate=value)
+
+    @property
+    def result(self) -> Net:
+        self.net.provenance = (*self._history[-99:], self.provenance())
+        return self.net
+
+    def advance(self, most: int) -> None:
+        net, end = self.net, self.steps + most
+        while self.steps < end and (self.settled_on is None or not self.done):
+            batch = retrying(self._draw, min(end - self.steps, 1 + 100_000 // self.batch))
+            taught = len(self.patterns.taught)
+            losses = net.learn(*batch)
+            net.curve.extend(losses)
+            recent = losses[0] if self.loss is None else self.loss
+            for loss in losses:
+                self.steps += 1
+                recent += (loss - recent) * (1 if net.takes_whole_set else max(0.02, 1 / self.steps))
+            self.loss = recent
+            self.settled_on = taught if net.is_settled else None
+
+    @property
+    def done(self) -> bool:  # type: ignore[override]
+        """True once the net has no more to learn, unless a clause has just taught it something."""
+        return self.settled_on == len(self.patterns.taught)
+
+    def _draw(self, steps: int) -> tuple[Array, Array, Array]:
+        net = self.net
+        if net.takes_whole_set:
+            inputs, targets = self.patterns.everything(self.batch, self.rng)
+            batches = np.arange(len(inputs))[None]
+        else:
+            inputs, targets, batches = self.patterns.batches(steps, self.batch, self.rng)
+        if inputs.shape[1] != net.inputs:
+            raise CbrError(f"the patterns are {inputs.shape[1]} wide, but the net takes {net.inputs} inputs")
+        if targets.shape[1] != net.outputs:
+            raise CbrError(f"the targets are {targets.shape[1]} wide, but the net has {net.outputs} output(s)")
+        net.shape = net.shape or self.patterns.shape  # so that creations are images where the patterns were
+        self._show_range(inputs)
+        return inputs, targets, batches
+
+    def _show_range(self, inputs: Array) -> None:
+        net, is_stored = self.net, isinstance(self.patterns, Patterns)
+        if not net.age:
+            is_too_few = not is_stored and len(inputs) < ENOUGH and not is_ordinary(inputs)
+            net.suit(self.patterns.everything(SAMPLE, self.rng)[0] if is_too_few else inputs)
+        if net.range.told:
+            return
+        if is_stored and len(inputs) > self._shown:
+            net.range.widen(inputs[self._shown :])
+            self._shown = len(inputs)
+        elif not is_stored and (self.steps < NEW_FOR or self.steps % LOOK_EVERY == 0):
+            net.range.widen(inputs)
+
+    def settings(self) -> dict[str, Any]:
+        return {"batch": self.batch, **self.net.options()}
+
+    def inputs(self) -> dict[str, Any]:
+        with streams.using(streams.Stream(0)):  # a generator is known by what it makes from a fixed stream
+            return {"net": self.net, "patterns": list(self.patterns.everything(self.batch, streams.current()))}
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"net": self.net, "taught": self.patterns.taught}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
+        self.net.become(state["net"])
+        self.patterns.taught.become(state["taught"])
