@@ -43,13 +43,14 @@ class Checkpoint:
         self.inputs = {name: documents.digest(fingerprint(value)) for name, value in job.inputs().items()}
         if not as_path(self.path).exists():
             return
-        kind, saved = documents.read(self.path)
+        kind, saved, version = documents.read(self.path)
         if kind != "checkpoint":
             raise CbrError(f"{self.path} holds a {kind}, not a checkpoint; give the checkpoint a name of its own")
         differences = [
             f"{name.replace('_', '-')} was {saved['settings'].get(name)} and is now {value}"
             for name, value in self.settings.items()
             if saved["settings"].get(name) != value
+            if value is not None or version > 1  # where an option was not given, format 1 recorded what it came to
         ]
         differences += [
             f"the {name} differed" for name, value in self.inputs.items() if saved["inputs"].get(name) != value

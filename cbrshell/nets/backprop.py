@@ -8,6 +8,7 @@ import numpy as np
 
 from cbrshell.errors import CbrError, Diverged
 from cbrshell.jobs import streams
+from cbrshell.nets.critic import classifier_leeway
 from cbrshell.nets.engine.instructions import ACTIVATIONS
 from cbrshell.nets.engine.layers import Activation, Chain, Convolution, Dense, Layer, Pooling, Squashing
 from cbrshell.nets.engine.product import kernels
@@ -126,6 +127,9 @@ class BackpropNet(Net):
             self.stack.moments[...], self.age = 0, 0
         self._loss_options = ACTIVATIONS.index(self.output), self.loss == "squared"
         self._is_adam = optimizer == "adam"
+
+    def leeway(self, aim: Array) -> float:
+        return 0.0 if self.output == "linear" else classifier_leeway(aim, -1 if self.output == "tanh" else 0)
 
     def _respond(self, rows: Array, aim: Array, directions: Array) -> Array:
         stack, rows, outputs = self.stack, self.standardised(rows), np.empty((len(rows), self.outputs), np.float32)

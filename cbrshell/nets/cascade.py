@@ -7,7 +7,7 @@ import numpy as np
 
 from cbrshell.errors import CbrError, Diverged
 from cbrshell.jobs import streams
-from cbrshell.nets.critic import miss
+from cbrshell.nets.critic import classifier_leeway, miss
 from cbrshell.nets.engine.plan import MAX_WEIGHTS
 from cbrshell.nets.engine.product import product
 from cbrshell.nets.net import Net
@@ -102,6 +102,9 @@ class CascadeNet(Net):
         for unit in self.hidden:
             values[:, len(unit)] = _squash(np.einsum("ij,j->i", values[:, : len(unit)], unit))
         return values
+
+    def leeway(self, aim: Array) -> float:
+        return classifier_leeway(aim)
 
     def judge(self, rows: Array) -> Array:
         return _squash(product(self._activities(rows), self.weights)) + np.float32(0.5)

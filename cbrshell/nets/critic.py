@@ -12,6 +12,7 @@ from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, instance, numeric, whole
 
 UNIT_SPAN = (0.0, 1.0)
+CLEAR_MAJORITY = 0.3  # a classifier that misses by less gives odds of over two to one
 
 
 def as_span(span: Any) -> tuple[float, float]:
@@ -51,11 +52,24 @@ class Critic:
     shape: tuple[int, ...] | None = None  # of one pattern, where it is not a plain row
     tolerance = 0.01  # how near its target a creation's critique must come, unless the user says otherwise
     knows_distance = False  # its direction is the whole way to a good pattern, so a step must not go further
+    knows_noise = False  # it is a `creation.annealing.NoiseCritic`
 
     @property
     def bounds(self) -> Array:
         """The lowest and highest value of each input, as float32 of shape (2, inputs)."""
         return bounds_of(self.span, self.inputs)
+
+    def encode(self, what: str, patterns: Any) -> Array:
+        """The user's patterns as the rows that `judge` and `advise` take."""
+        return as_rows(what, patterns, self.inputs, self.shape)
+
+    def decode(self, rows: Array) -> Array:
+        """Rows as a new array of the user's patterns."""
+        return rows.reshape(-1, *(self.shape or (self.inputs,))).copy()
+
+    def leeway(self, aim: Array) -> float:
+        """How far from `aim` a critique may be and still mean yes, where a creation can get no nearer."""
+        return 0.0
 
     def judge(self, rows: Array) -> Array:
         """The critique of each row, of shape (rows, outputs)."""
@@ -66,7 +80,7 @@ class Critic:
         raise CbrError(f"{type(self).__name__} must define an advise method")
 
     def __call__(self, patterns: Any) -> Array:
-        rows = as_rows("the patterns", patterns, self.inputs, self.shape)
+        rows = self.encode("the patterns", patterns)
         critiques = self.judge(finite("the patterns", rows))
         critiques = critiques[:, 0] if self.outputs == 1 else critiques
         is_single = np.ndim(patterns) < 2 and len(rows) == 1 and self.inputs > 1 or np.shape(patterns) == self.shape
@@ -75,6 +89,11 @@ class Critic:
 
 def as_critic(value: Any) -> Critic:
     return instance("the critic", value, Critic, "a net, or a function wrapped by custom-critic")
+
+
+def classifier_leeway(aim: Array, lowest: float = 0) -> float:
+    """For outputs that only approach `lowest` and 1, and in a thin region may stay well short of them."""
+    return CLEAR_MAJORITY * all(value in (lowest, 1) or value != value for value in aim.tolist())
 
 
 def miss(aim: Array, critiques: Array) -> Array:

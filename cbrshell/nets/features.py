@@ -89,6 +89,9 @@ class FeatureNet(Net):
             found[block] = np.moveaxis(sums.reshape(*windows.shape[:3], -1), 3, 1)
         return found.reshape(len(rows), self.net.inputs)
 
+    def leeway(self, aim: Array) -> float:
+        return self.net.leeway(aim)
+
     def judge(self, rows: Array) -> Array:
         return self.net.judge(self.features(rows))
 

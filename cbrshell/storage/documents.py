@@ -5,7 +5,7 @@ import hashlib
 import json
 import math
 import zlib
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -151,8 +151,13 @@ def check_header(document: Any, path: PathLike) -> None:
         raise CbrError(f"cannot load {path}: its format version is missing or damaged")
 
 
-def read(path: PathLike) -> tuple[str, Any]:
-    """The kind of the file, and its value."""
+class Document(NamedTuple):
+    kind: str
+    value: Any
+    version: int  # of the format
+
+
+def read(path: PathLike) -> Document:
     with reporting("read", path):
         if as_path(path).stat().st_size > MAX_BYTES:
             raise CbrError(f"cannot load {path}: it exceeds the limit of {MAX_BYTES:,} bytes")
@@ -164,4 +169,4 @@ def read(path: PathLike) -> tuple[str, Any]:
     check_header(document, path)
     if "value" not in document or document.get("sha256") != digest(document["value"]):
         raise CbrError(f"cannot load {path}: it was edited or damaged after it was saved (its checksum does not match)")
-    return str(document.get("kind")), decode(document["value"], path)
+    return Document(str(document.get("kind")), decode(document["value"], path), document["version"])

@@ -55,7 +55,7 @@ def load(path: PathLike) -> Any:
     """
     if file_format := FORMATS.get(as_path(path).suffix.lower()):
         raise CbrError(f"cannot load {path}: it is {file_format.description}")
-    kind, value = documents.read(path)
+    kind, value, _ = documents.read(path)
     if kind == "checkpoint":
         raise CbrError(f"{path} is a checkpoint; run its job again with the same checkpoint to go on from it")
     return value

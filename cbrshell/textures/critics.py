@@ -7,12 +7,14 @@ import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.images.depth import Scaling, as_image, as_list
+from cbrshell.jobs.streams import Stream
 from cbrshell.jobs.user_code import Redefinable, retrying
 from cbrshell.nets.critic import Critic
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite
 from cbrshell.support.lazy import cv2
+from cbrshell.textures.base import ImageCritic
 from cbrshell.textures.patches import PATCH, Units, wrapped
 
 MAX_EXAMPLE_PIXELS = 25_000_000
@@ -70,25 +72,26 @@ class TextureCritic(Saved):
         return f"(texture-critic :examples {len(self.examples)} :scales {self.scales} :channels {self.channels})"
 
 
-class OwnCritic(Critic):
+class OwnCritic(ImageCritic):
     """A user's critic at work on a whole image: a function from image to change, or a critic of square patches."""
 
-    span = (0.0, 255.0)
-    knows_distance = True
     PACE = 4.0  # grey levels by which a critic of patches moves those that it does not yet approve of
 
-    def __init__(self, critic: Critic | Callable[[Array], Array], channels: int) -> None:
+    def __init__(self, critic: Critic | Callable[[Array], Array], shape: tuple[int, ...], stream: Stream) -> None:
+        super().__init__(shape, stream)
         self.critic = critic if isinstance(critic, Critic) else Redefinable("a texture's critic", critic)
-        self.channels, self.seed, self.size = channels, 0, (0, 0)
+        self.channels = channels = shape[2]
         if isinstance(critic, Critic):
             self.side = round((critic.inputs / channels) ** 0.5)
             if self.side**2 * channels != critic.inputs:
                 raise CbrError(f"a critic of patches needs side x side x {channels} inputs, not {critic.inputs}")
 
     def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
-        image = rows.reshape(*self.size, self.channels)
+        image, seed = rows.reshape(self.shape), self.draw_seed()
         ways = (
-            self._over_tiles(self.critic, image) if isinstance(self.critic, Critic) else retrying(self._over_all, image)
+            self._over_tiles(self.critic, image, seed)
+            if isinstance(self.critic, Critic)
+            else retrying(self._over_all, image)
         )
         return np.zeros((1, 1), np.float32), ways.reshape(1, -1).copy()
 
@@ -102,12 +105,12 @@ class OwnCritic(Critic):
                 f"a texture's critic must return a change of shape {shown.shape}, not {change.shape}"
             ) from None
 
-    def _over_tiles(self, critic: Critic, image: Array) -> Array:
+    def _over_tiles(self, critic: Critic, image: Array, seed: int) -> Array:
         (height, width), side, (low, high) = self.size, self.side, critic.span
-        shift = self.seed % side, self.seed // 1024 % side
+        shift = seed % side, seed // 1024 % side
         canvas = wrapped(np.roll(image, shift, (0, 1)), -height % side, -width % side)
         tiles: Any = canvas.reshape(len(canvas) // side, side, -1, side * self.channels).swapaxes(1, 2)
-        rows = (tiles.reshape(-1, critic.inputs) * ((high - low) / 255) + low).astype(np.float32)
+        rows = critic.encode("the patches", tiles.reshape(-1, critic.inputs) * ((high - low) / 255) + low)
         critiques, ways = critic.advise(rows, np.ones(critic.outputs, np.float32))
         lengths = np.sqrt((ways**2).mean(1, keepdims=True)) + 1e-20
         tiles[...] = (ways / lengths * self.PACE * (1 - critiques.mean(1, keepdims=True)).clip(0, 1)).reshape(

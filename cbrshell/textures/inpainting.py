@@ -18,7 +18,7 @@ from cbrshell.textures.patches import PATCH
 from cbrshell.textures.synthesis import Texture
 
 
-class _Mending(Texture):
+class Inpainting(Texture):
     """A texture that is free only in part: `canvas` stays as it is outside `hole`."""
 
     keeps_proportions = False  # what suits the hole is what lies round it, not the photograph as a whole
@@ -57,7 +57,7 @@ class _Mending(Texture):
         noise = super()._noise().astype(np.float32)
         return (smooth + 0.5 * (noise - noise.mean((0, 1)))).clip(0, 255)
 
-    def _mended(self, window: tuple[slice, slice], pixels: Array, hole: Array) -> Array:
+    def _inpainted(self, window: tuple[slice, slice], pixels: Array, hole: Array) -> Array:
         made = annotated(self.photograph.copy(), None)
         np.asarray(made)[window][hole] = self.scaling.undo(pixels[hole])
         made.provenance = (self.provenance(),)
@@ -67,7 +67,7 @@ class _Mending(Texture):
         return {"photograph": self.photograph, "hole": self.hole}
 
 
-class Filling(_Mending):
+class Filling(Inpainting):
     """Fill the part of a photograph where `hole` is true with texture from round it. No other pixel changes.
 
     Example:
@@ -101,10 +101,10 @@ class Filling(_Mending):
     @property
     def result(self) -> Array:
         inside = (slice(self.rim, -self.rim),) * 2
-        return self._mended(self.window, self._pixels()[inside], self.hole[inside])
+        return self._inpainted(self.window, self._pixels()[inside], self.hole[inside])
 
 
-class Tiling(_Mending):
+class Tiling(Inpainting):
     """Make an image tile, by making anew a `margin` of pixels along its edges (by default a tenth of its size).
 
     Example:
@@ -128,4 +128,4 @@ class Tiling(_Mending):
     @property
     def result(self) -> Array:
         pixels, hole = (np.roll(part, np.negative(self.shift), (0, 1)) for part in (self._pixels(), self.hole))
-        return self._mended((slice(None),) * 2, pixels, hole)
+        return self._inpainted((slice(None),) * 2, pixels, hole)

@@ -4,10 +4,11 @@ import functools
 
 import numpy as np
 
-from cbrshell.nets.critic import Critic
+from cbrshell.jobs.streams import Stream
 from cbrshell.support.arrays import Array
 from cbrshell.support.lazy import cv2, deferred
 from cbrshell.support.threads import spread
+from cbrshell.textures.base import ImageCritic
 
 kernels = deferred("cbrshell.textures.kernels")
 
@@ -48,23 +49,21 @@ def _shares(starts: Array, length: int, width: float) -> Array:
     return (bell / np.bincount(places.ravel(), np.tile(bell, len(starts)))[places]).astype(np.float32)
 
 
-class PatchCritic(Critic):
-    """Judges one image of `shape` that wraps round at its edges. It remembers its winners from step to step.
+class PatchCritic(ImageCritic):
+    """Finds each patch's nearest unit by PatchMatch (Barnes and others, 2009), and remembers them from step to step.
 
     Units that win more than their share are handicapped, by a conscience, so that all of the example appears.
     `blending` is the width, in pixels, of the bell by which overlapping winners are averaged.
     """
 
-    span = (0.0, 255.0)
-    knows_distance = True
-
-    def __init__(self, units: Units, shape: tuple[int, ...], stride: int, conscience: float, blending: float) -> None:
-        self.units, self.shape, self.conscience = units, shape, conscience
-        self.inputs, self.size = int(np.prod(shape)), shape[:2]
+    def __init__(
+        self, units: Units, shape: tuple[int, ...], stream: Stream, stride: int, conscience: float, blending: float
+    ) -> None:
+        super().__init__(shape, stream)
+        self.units, self.conscience, self.blending = units, conscience, blending
         self.ys, self.xs = (np.arange(count) * side // count for side in self.size for count in [-(-side // stride)])
         self.handicaps = np.where(units.is_whole, np.float32(0), np.float32(np.inf))
         self.winners = np.zeros((len(self.ys), len(self.xs)), np.int32)
-        self.seed, self.blending = 0, blending
 
     def start_anywhere(self, rng: "np.random.Generator") -> None:
         self.winners = rng.choice(self.units.numbers, self.winners.shape)
@@ -119,7 +118,7 @@ class PatchCritic(Critic):
         )
         # A small creation from a large example needs more guesses for each patch to see enough of it.
         far = int(np.clip(len(units.numbers) // (2 * winners.size), FAR, 64))
-        plan = PATCH * units.channels, units.height, self.seed, NEAR, far
+        plan = PATCH * units.channels, units.height, self.draw_seed(), NEAR, far
         spread(
             lambda top: kernels.compete(*arrays, (top, min(top + BAND, len(winners)), *plan)),
             range(0, len(winners), BAND),

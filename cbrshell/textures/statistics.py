@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cbrshell.nets.critic import Critic
+from cbrshell.jobs.streams import Stream
 from cbrshell.nets.engine.product import product
 from cbrshell.support.arrays import Array
 from cbrshell.support.lazy import cv2
 from cbrshell.support.threads import spread
+from cbrshell.textures.base import ImageCritic
 from cbrshell.textures.patches import Units, kernels, wrapped
 
 SIDE = 6
@@ -45,14 +46,11 @@ class _Bank(NamedTuple):
     scales: Array
 
 
-class StatisticsCritic(Critic):
-    """Judges the brightness of one image of `shape`, cut into tiles at a place and with filters that `seed` picks."""
+class StatisticsCritic(ImageCritic):
+    """Matches histograms of the brightness (after Heeger and Bergen, 1995), in tiles, with random filters."""
 
-    span = (0.0, 255.0)
-    knows_distance = True
-
-    def __init__(self, units: Units, shape: tuple[int, ...]) -> None:
-        self.shape, self.inputs, self.size, self.seed = shape, int(np.prod(shape)), shape[:2], 0
+    def __init__(self, units: Units, shape: tuple[int, ...], stream: Stream) -> None:
+        super().__init__(shape, stream)
         numbers = units.numbers[np.linspace(0, len(units.numbers) - 1, min(SAMPLES, len(units.numbers))).astype(int)]
         x, y = np.divmod(numbers, units.height)
         windows = np.lib.stride_tricks.sliding_window_view(_brightness(units.atlas), (SIDE, SIDE))
@@ -60,17 +58,18 @@ class StatisticsCritic(Critic):
         # A drawing has few different patches. Its histograms are spikes, and matching them would only add noise.
         self.is_drawing = 2 * len({sample.tobytes() for sample in self.samples[::7]}) < len(self.samples[::7])
 
-    def _bank(self) -> _Bank:
-        filters = _filters(self.seed % 64)
+    def _bank(self, seed: int) -> _Bank:
+        filters = _filters(seed % 64)
         ranked = np.sort(product(self.samples, filters).T.copy(), axis=1)
         room = (ranked[:, -1] - ranked[:, 0]) * 0.1 + 1
         return _Bank(filters, ranked, ranked[:, 0] - room, BINS / (ranked[:, -1] - ranked[:, 0] + 2 * room))
 
     def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
+        seed = self.draw_seed()
         if self.is_drawing:
             return np.ones((1, 1), np.float32), np.zeros_like(rows)
-        (height, width), image, bank = self.size, rows.reshape(*self.size, -1), self._bank()
-        shift = self.seed // 64 % SIDE, self.seed // 1024 % SIDE
+        (height, width), image, bank = self.size, rows.reshape(*self.size, -1), self._bank(seed)
+        shift = seed // 64 % SIDE, seed // 1024 % SIDE
         canvas = wrapped(np.roll(_brightness(image), shift, (0, 1)), -height % SIDE, -width % SIDE)
         bands = [
             canvas[top : top + BAND * SIDE].reshape(-1, SIDE, canvas.shape[1] // SIDE, SIDE).swapaxes(1, 2)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cbrshell.creation.refinement import refine_in_place
+from cbrshell.creation.rules import follow_fully
 from cbrshell.errors import CbrError
 from cbrshell.jobs import streams
 from cbrshell.jobs.job import Job
@@ -52,7 +52,7 @@ class Texture(Job):
         whole("the number of pixels in a texture", self.size[0] * self.size[1], 1, MAX_PIXELS)
         self.critic = examples if isinstance(examples, TextureCritic) else TextureCritic(examples)
         instance("critics", critics, list | tuple, "a list")
-        self.own = [OwnCritic(one, self.critic.channels) for one in critics]
+        self.own = [OwnCritic(one, (*self.size, self.critic.channels), self.stream) for one in critics]
         is_alone = self.keeps_proportions and len(self.critic.examples) == 1
         lattice = repeated(self.critic.examples[0], self.size) if is_alone else None
         self.coarsest = self._coarsest_level() if lattice is None else 0
@@ -83,8 +83,8 @@ class Texture(Job):
         conscience = 0.3 if level == self.coarsest else 0.1 if level else 0.15
         # Above the finest scale, many broad patches straighten lines; at it, few narrow ones keep the grain sharp.
         stride, blending = (2, 4.0) if level else (4, 1.4)
-        self.patches = PatchCritic(units, shape, stride, conscience, blending)
-        self.statistics = StatisticsCritic(units, shape)
+        self.patches = PatchCritic(units, shape, self.stream, stride, conscience, blending)
+        self.statistics = StatisticsCritic(units, shape, self.stream)
         self.fixed, self.free = self._constraints(level, shape)
 
     def _constraints(self, level: int, shape: tuple[int, ...]) -> tuple[Array | None, Array]:
@@ -114,8 +114,7 @@ class Texture(Job):
             self.patches.start_from(coarse, self.rng)
             self._settle(self.patches.blended())
         for critic in self.own if turn == "own" else [getattr(self, turn)]:
-            critic.seed, critic.size = int(self.rng.integers(1 << 40)), self.image.shape[:2]
-            critique = refine_in_place(critic, self.image, self.free)
+            critique = follow_fully(critic, self.image, self.free)
             self.critique = critique if turn == "patches" else self.critique
 
     def _pixels(self) -> Array:
