@@ -31,6 +31,15 @@ def helper(function: Callable[..., Any]) -> Any:
     return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
+def inlined(function: Callable[..., Any]) -> Any:
+    """A helper whose body is compiled as part of its caller.
+
+    Each level of plain helpers optimises all below it once more. That takes time, and may reorder a sum again, so that
+    the process which compiles a kernel and one which loads it would differ in their last bits.
+    """
+    return numba.njit(inline="always", **_OPTIONS)(function)
+
+
 def _load_numba_without_scipy() -> None:
     """Where SciPy is installed, Numba imports its linalg to choose how to compile np.correlate: 70 ms.
 

@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 
 from cbrshell.nets.engine import instructions as m
 from cbrshell.support.arrays import Array
-from cbrshell.support.compiling import helper, kernel
+from cbrshell.support.compiling import helper, inlined, kernel
 
 LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
 DEPTH_BLOCK = 128  # terms of a long sum that are taken at a time, so that their operands stay in the first cache
@@ -147,7 +147,7 @@ def _sigmoid(x: Any) -> Any:
     return F(0.5) + F(0.5) * _tanh(F(0.5) * x)
 
 
-@helper
+@inlined
 def _activate(work: Array, out: int, sums: int, count: int, kind: int) -> None:
     if kind == m.RELU:
         for i in range(count):
@@ -161,7 +161,7 @@ def _activate(work: Array, out: int, sums: int, count: int, kind: int) -> None:
             work[out + i] = shift + scale * _tanh(scale * work[sums + i])
 
 
-@helper
+@inlined
 def _times_slope(work: Array, out: int, deltas: int, values: int, count: int, kind: int) -> None:
     """The slope is found from the activation's values, or for SiLU, whose values do not tell it, from its sums."""
     if kind == m.RELU:
@@ -175,7 +175,7 @@ def _times_slope(work: Array, out: int, deltas: int, values: int, count: int, ki
     else:
         low = F(-1) if kind == m.TANH else F(0)
         for i in range(count):
-            work[out + i] = work[deltas + i] * (F(1) - work[values + i]) * (work[values + i] - low)
+            work[out + i] = work[deltas + i] * ((F(1) - work[values + i]) * (work[values + i] - low))
 
 
 @helper
@@ -197,7 +197,7 @@ def _pointers(code: Array, operand: int, banks: tuple[int, ...]) -> Pointers:
     return values, tables + rows * INDEX_BYTES, tables + segments * INDEX_BYTES, code[U(operand + m.STEP)]
 
 
-@helper
+@inlined
 def _gather(code: Array, at: int, banks: tuple[int, ...], rows: int, depth: int, width: int) -> None:
     """A product for each row on its own, whose left factor is a constant."""
     out, constant = _pointers(code, at + m.OUT, banks), _pointers(code, at + m.LEFT, banks)
@@ -211,7 +211,7 @@ def _gather(code: Array, at: int, banks: tuple[int, ...], rows: int, depth: int,
             _single(into, constant, terms, addend, (0, 0, column, segments, depth, 0))
 
 
-@helper
+@inlined
 def _elementwise(code: Array, at: int, work: Array, rows: int, width: int) -> None:
     operation, kind, count = code[at + m.OPERATION], code[at + m.ACTIVATION], U(width)
     for row in range(rows):
@@ -225,7 +225,7 @@ def _elementwise(code: Array, at: int, work: Array, rows: int, width: int) -> No
                 work[out + i] = work[left + i] + work[right + i]
 
 
-@helper
+@inlined
 def _transpose(code: Array, at: int, weights: Array, transposed: Array, rows: int, width: int) -> None:
     step, source_step = U(code[at + m.OUT + m.STEP]), U(code[at + m.LEFT + m.STEP])
     start, columns = U(code[at + m.OUT + m.START]), U(code[at + m.OUT + m.ROW_TABLE])
@@ -236,7 +236,7 @@ def _transpose(code: Array, at: int, weights: Array, transposed: Array, rows: in
                 transposed[start + j * step + U(code[columns + i])] = weights[source + i * source_step + j]
 
 
-@helper
+@inlined
 def _dot(code: Array, at: int, work: Array, weights: Array, rows: int, depth: int, width: int) -> None:
     for row in range(rows):
         out, deltas, first = _row(code, at + m.OUT, row), _row(code, at + m.LEFT, row), _row(code, at + m.RIGHT, 0)
@@ -303,7 +303,7 @@ def _unload(code: Array, port: int, work: Array, values: Array) -> None:
                 values[pattern, first + channel] = work[at + channel]
 
 
-@helper
+@inlined
 def _pass_to_weights(
     state: Array, code: Array, work: Array, transposed: Array, patterns: int, gradient: Array
 ) -> float:
@@ -332,13 +332,13 @@ def backward(state: Array, code: Array, work: Array, transposed: Array, deltas: 
     return _pass_to_weights(state, code, work, transposed, len(deltas), gradient)
 
 
-@helper
+@inlined
 def _pass_forward(state: Array, code: Array, work: Array, transposed: Array, inputs: Array, chosen: Array) -> None:
     _load(code, np.intp(m.INPUTS), work, inputs, chosen)
     _run(code, np.intp(m.FORWARD), len(chosen), work, state[0], state[1], transposed)
 
 
-@helper
+@inlined
 def _output_rows(code: Array, pattern: int) -> tuple[Any, Any]:
     """Where a pattern's outputs and their deltas start, in a net whose outputs are a vector."""
     outputs, deltas = _port(code, np.intp(m.OUTPUTS))[0], _port(code, np.intp(m.OUTPUT_DELTAS))[0]
@@ -370,8 +370,8 @@ def respond(
     _unload(code, np.intp(m.INPUT_DELTAS), work, directions)
 
 
-@kernel
-def supervised_gradient(
+@inlined
+def _supervised_gradient(
     state: Array, code: Array, work: Array, transposed: Array, squashing: int, is_squared: bool, inputs: Array,
     targets: Array, chosen: Array, batch: int, rate: float, gradient: Array,
 ) -> float:  # fmt: skip
@@ -394,13 +394,16 @@ def supervised_gradient(
     return error / (batch * targets.shape[1]) if is_harmless else np.nan
 
 
+supervised_gradient = kernel(_supervised_gradient.py_func)
+
+
 @helper
 def _unless_tiny(value: Any) -> Any:
     """Idle momentum would decay into denormal numbers, which are many times slower."""
     return value if abs(value) > F(1e-30) else F(0)
 
 
-@helper
+@inlined
 def _update(
     state: Array, first: int, end: int, rate: float, momentum: float, is_adam: bool, memory: float, age: int
 ) -> None:
@@ -441,7 +444,7 @@ def train(
 ) -> int:  # fmt: skip
     """Take a step for each row of `batches`, on one thread, and return how many: fewer if a step would do harm."""
     for step in range(len(batches)):
-        errors[step] = supervised_gradient(
+        errors[step] = _supervised_gradient(
             state, code, work, transposed, squashing, is_squared, inputs, targets, batches[step], batches.shape[1],
             rate, state[1],
         )  # fmt: skip
