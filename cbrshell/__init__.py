@@ -3,6 +3,7 @@
 from typing import Any
 
 from cbrshell.creation.doodles import doodle
+from cbrshell.creation.imitation.job import Imitation
 from cbrshell.creation.melodies import save_melody
 from cbrshell.creation.refinement import Refinement
 from cbrshell.creation.reinforcement import Reinforcement, Restriction
@@ -58,6 +59,7 @@ from cbrshell.version import VERSION
 __version__ = VERSION
 
 train = JobForm(Training)
+imitate = JobForm(Imitation)
 create = JobForm(Refinement)
 reinforce = JobForm(Reinforcement)
 restrict_domain = JobForm(Restriction)
@@ -115,7 +117,7 @@ __all__ = [
     # classes
     "CbrError", "CbrWarning", "Critic", "Filter", "Job", "Net",
     # jobs
-    "apply_to_files", "create", "evolve", "fill_hole", "learn", "make_tileable", "reinforce", "relax",
+    "apply_to_files", "create", "evolve", "fill_hole", "imitate", "learn", "make_tileable", "reinforce", "relax",
     "restrict_domain", "run_job", "sweep", "texture", "train",
     # functions
     "add_operation", "approximate", "as_threshold", "backprop_net", "cascade_net", "cheque", "competitive_net",

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cbrshell.creation.annealing import Annealing, NoiseCritic
 from cbrshell.creation.rules import Ascent, Brief, StepRule
 from cbrshell.creation.sums import added_up
 from cbrshell.errors import CbrError
@@ -64,13 +65,13 @@ class Refinement(Job):
         seed: streams.Seed = None,
     ) -> None:
         super().__init__(seed)
-        self.critic = critic = added_up(critic)
+        self.lead, self.critic = lead, critic = added_up(critic)
         self.tolerance = critic.tolerance if tolerance is None else number("tolerance", tolerance, 0)
         self.span = None if span is None else as_span(span)
         self.pace, self.restarts = number("pace", pace, 1e-6, 1), whole("restarts", restarts, 0)
         if start is None and free is not None:
             raise CbrError("with :free, give :start too: it holds the values of the inputs that stay fixed")
-        starts = None if start is None else finite("start", critic.encode("the patterns in start", start))
+        starts = None if start is None else finite("start", lead.encode("the patterns in start", start))
         given = 1 if starts is None else len(starts)
         count = given if n is None else whole("n", n, 0, MAX_VALUES // critic.inputs)
         if given not in (1, count):
@@ -85,11 +86,13 @@ class Refinement(Job):
             if free is None
             else finite("free", np.ravel(free), (critic.inputs,), bool),
             noise=float(start is None or free is not None) if noise is None else number("noise", noise, 0, 1),
-            bounds=critic.bounds
-            if self.span is None
-            else critic.encode("the span", bounds_of(self.span, critic.inputs)),
+            bounds=lead.bounds if self.span is None else lead.encode("the span", bounds_of(self.span, critic.inputs)),
         )
-        self.rule: StepRule = Ascent(critic, self.brief)
+        self.rule: StepRule = (
+            Annealing(lead, None if critic is lead else critic, self.brief)
+            if isinstance(lead, NoiseCritic)
+            else Ascent(critic, self.brief)
+        )
         self.active, self.tries, self.done = np.arange(count), np.zeros(count, int), not count
         self.rule.begin(self.active, self)
 
@@ -113,7 +116,9 @@ class Refinement(Job):
 
     @property
     def result(self) -> AnnotatedArray:
-        made = annotated(self.critic.decode(self.rule.best), self.converged)
+        patterns = self.lead.decode(self.rule.best)
+        made = patterns if isinstance(patterns, AnnotatedArray) else annotated(patterns, None)
+        made.converged = self.converged
         made.provenance = (self.provenance(),)
         return made
 

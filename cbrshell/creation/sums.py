@@ -12,14 +12,10 @@ from cbrshell.support.arrays import Array
 
 
 class CriticSum(Critic):
-    """It has the outputs of all its members, so all must approve. Its patterns are those of the `lead`."""
+    """It has the outputs of all its members, so all must approve. Its rows are in the user's units, and shaped as the `lead`'s."""
 
-    def __init__(self, members: Sequence[Any]) -> None:
-        critics = [member for member in members if isinstance(member, Critic)]
-        if not critics:
-            raise CbrError("a list of critics needs at least one that is not a plain function, to say what is created")
-        self.lead = lead = next((critic for critic in critics if critic.knows_noise), critics[0])
-        self.inputs, self.span, self.shape = lead.inputs, lead.span, lead.shape
+    def __init__(self, members: Sequence[Any], lead: Critic) -> None:
+        self.lead, self.inputs, self.span, self.shape = lead, lead.inputs, lead.span, lead.shape
         self.members = [one if isinstance(one, Critic) else self._from_function(one) for one in members]
         for member in self.members:
             if member.inputs != self.inputs:
@@ -40,17 +36,11 @@ class CriticSum(Critic):
     def bounds(self) -> Array:
         return self.lead.bounds
 
-    def encode(self, what: str, patterns: Any) -> Array:
-        return self.lead.encode(what, patterns)
-
-    def decode(self, rows: Array) -> Array:
-        return self.lead.decode(rows)
-
     def leeway(self, aim: Array) -> float:
         return max(member.leeway(aim[part]) for member, part in zip(self.members, self.parts, strict=True))
 
     def judge(self, rows: Array) -> Array:
-        return np.hstack([member.judge(rows) for member in self.members])
+        return np.hstack([member.judge(member.encode("the creations", rows)) for member in self.members])
 
     def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
         """Critics' directions differ in scale, so each counts by how far its critic is from content."""
@@ -68,6 +58,16 @@ class CriticSum(Critic):
         return f"[{' '.join(map(repr, self.members))}]"
 
 
-def added_up(critics: Any) -> Critic:
-    """One critic, or a list of them as one."""
-    return CriticSum(critics) if isinstance(critics, list | tuple) else as_critic(critics)
+def added_up(critics: Any) -> tuple[Critic, Critic]:
+    """From a critic or a list of them: the lead, which says what is created, and the critic that the target is for.
+
+    A lead that knows noise keeps creations like its examples by its own step rule, so it is no part of the sum.
+    """
+    if not isinstance(critics, list | tuple):
+        return as_critic(critics), critics
+    proper = [one for one in critics if isinstance(one, Critic)]
+    if not proper:
+        raise CbrError("a list of critics needs at least one that is not a plain function, to say what is created")
+    lead = next((critic for critic in proper if critic.knows_noise), proper[0])
+    members = [one for one in critics if one is not lead or not lead.knows_noise]
+    return lead, CriticSum(members, lead) if members else lead

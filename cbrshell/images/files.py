@@ -245,4 +245,8 @@ def _save_as_image(value: Any, path: PathLike) -> None:
     save_image(value, path)
 
 
-register_format(SUFFIXES, FileFormat(_save_as_image, "an image, which load-image reads"))
+def _refuse_to_load(path: PathLike) -> None:
+    raise CbrError(f"cannot load {path}: it is an image, which load-image reads")
+
+
+register_format(SUFFIXES, FileFormat(_save_as_image, _refuse_to_load))

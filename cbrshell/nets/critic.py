@@ -28,9 +28,11 @@ def bounds_of(span: tuple[float, float], inputs: int) -> Array:
     return bounds
 
 
-def as_rows(what: str, value: Any, width: int | None = None, shape: tuple[int, ...] | None = None) -> Array:
-    """Patterns as float32 rows. Images are flattened; a single pattern, a vector or one of `shape`, becomes one row."""
-    rows = numeric(what, value)
+def as_rows(
+    what: str, value: Any, width: int | None = None, shape: tuple[int, ...] | None = None, dtype: type = np.float32
+) -> Array:
+    """Patterns as rows. Images are flattened; a single pattern, a vector or one of `shape`, becomes one row."""
+    rows = numeric(what, value, dtype)
     if rows.shape == shape:
         rows = rows.reshape(1, -1)
     elif rows.ndim != 2 or width not in (None, rows.shape[1]):

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.storage.annotated import AnnotatedArray, annotated
+from cbrshell.storage.annotated import annotated
 from cbrshell.storage.files import PathLike, as_path, replacing, reporting
 from cbrshell.storage.saved import KINDS, Saved
 from cbrshell.support.arrays import Array
-from cbrshell.support.checks import finite, whole
+from cbrshell.support.checks import finite, names, whole
 from cbrshell.version import VERSION
 
 FORMAT = 2
@@ -52,7 +52,8 @@ def encode(value: Any, keeps_tuples: bool = True) -> Any:
         return {"kind": value.kind, "fields": fields} | _recorded(value)
     if isinstance(value, np.ndarray):
         flags = {"converged": getattr(value, "converged", None), "mask": getattr(value, "mask", None)}
-        extras = {name: _pack(np.asarray(flag)) for name, flag in flags.items() if flag is not None}
+        extras: dict[str, Any] = {name: _pack(np.asarray(flag)) for name, flag in flags.items() if flag is not None}
+        extras |= {"columns": columns} if (columns := getattr(value, "columns", None)) else {}
         return _pack(np.asarray(value)) | extras | _recorded(value)
     if isinstance(value, list | tuple):
         items = [encode(item, keeps_tuples) for item in value]
@@ -102,9 +103,12 @@ class _Decoder:
         array = np.frombuffer(raw, dtype).reshape(shape).astype(dtype.name)
         if "mask" in data:
             return np.ma.array(array, mask=self._array(data["mask"]))
+        if not data.keys() & {"converged", "columns", "provenance"}:
+            return array
+        made = annotated(array, None, names("the columns", data.get("columns"), array.shape[1:]))
         if "converged" in data:
-            return annotated(array, finite("converged", self._array(data["converged"]), array.shape[:1], bool))
-        return array.view(AnnotatedArray) if "provenance" in data else array
+            made.converged = finite("converged", self._array(data["converged"]), array.shape[:1], bool)
+        return made
 
 
 def decode(data: Any, path: PathLike) -> Any:

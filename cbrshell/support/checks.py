@@ -69,6 +69,13 @@ def finite(what: str, value: Any, shape: tuple[int, ...] | None = None, dtype: D
     return array
 
 
+def names(what: str, value: Any, shape: tuple[int, ...]) -> list[str] | None:
+    """`value` as a name for each element of a vector of `shape`, unless it is None."""
+    if value is not None and not (isinstance(value, list) and (len(value),) == shape):
+        raise CbrError(f"{what} must be a list with a name for each, not {_brief(value)}")
+    return value and [str(name) for name in value]
+
+
 def instance(what: str, value: Any, kind: Any, description: str) -> Any:
     """`value`, if it is a `kind`."""
     if not isinstance(value, kind):

@@ -1,7 +1,5 @@
 """The rows of a sweep."""
 
-import csv
-import io
 import numbers
 import statistics
 from collections.abc import Iterable
@@ -30,14 +28,6 @@ def _flattened(row: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _as_cell(value: Any) -> Any:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    if value is None or _is_number(value):
-        return value
-    text = str(value.tolist() if hasattr(value, "tolist") else value)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")) else text
-
-
 class Table(list[dict[str, Any]], Saved):
     """A list of dicts, one a trial: its settings, its "result", and its "error" if it failed."""
 
@@ -58,13 +48,9 @@ class Table(list[dict[str, Any]], Saved):
         )
         return sorted(names, key=lambda name: name == "error"), rows
 
-    def as_csv(self) -> str:
+    def csv_rows(self) -> list[list[Any]]:
         names, rows = self.flat()
-        text = io.StringIO()
-        csv.writer(text).writerows(
-            [map(_as_cell, names), *([_as_cell(row.get(name)) for name in names] for row in rows)]
-        )
-        return text.getvalue()
+        return [names, *([row.get(name) for name in names] for row in rows)]
 
     def __repr__(self) -> str:
         names, rows = self.flat()

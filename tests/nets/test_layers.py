@@ -10,7 +10,6 @@ from cbrshell.nets.engine.layers import (
     Conditioning,
     Convolution,
     Dense,
-    PlaceBiases,
     Pooling,
     Residual,
     Upsampling,
@@ -33,7 +32,7 @@ def random_layers(rng, sides):
 
     coarser = [Pooling(), Convolution(inner, window()), activation(), Convolution(width, window()), Upsampling(sides)]
     ending = [Dense(7), Conditioning(), activation(), Residual(Dense(7))] if rng.random() < 0.5 else []
-    return Chain(Convolution(width, window()), PlaceBiases(), Conditioning(), activation(), Residual(*coarser), *ending)
+    return Chain(Convolution(width, window()), Conditioning(), activation(), Residual(*coarser), *ending)
 
 
 @pytest.mark.parametrize("seed", range(24))

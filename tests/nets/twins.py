@@ -57,8 +57,6 @@ def forward(layer, x, blocks, conditions=None):
             return upsample(x, layer.sides)
         case layers.Conditioning():
             return x + affine(conditions, next(blocks)).reshape(len(x), *[1] * (x.ndim - 2), -1)
-        case layers.PlaceBiases():
-            return x + next(blocks)[:-1].reshape(x.shape[1:])
     raise AssertionError(f"{layer} has no twin")
 
 

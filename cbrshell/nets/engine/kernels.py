@@ -423,18 +423,17 @@ def _update(
             weights[i] -= F(rate) * speeds[i]
 
 
+update = kernel(_update.py_func)
+
+
 @kernel
-def descend(
-    state: Array, shards: Array, first: int, end: int, rate: float, momentum: float, is_adam: bool, memory: float,
-    age: int,
-) -> None:  # fmt: skip
-    """Add up the shards' gradients, always in the same order, and step the weights from `first` to `end`."""
-    gradient = state[1][first:end]
+def add_shards(gradient: Array, shards: Array, first: int, end: int) -> None:
+    """The gradient from `first` to `end`, as the sum of the shards' own, always in the same order."""
+    total = gradient[first:end]
     for shard in range(len(shards)):
         part = shards[shard][first:end]
-        for i in range(len(gradient)):
-            gradient[i] = gradient[i] + part[i] if shard else part[i]
-    _update(state, first, end, rate, momentum, is_adam, memory, age)
+        for i in range(len(total)):
+            total[i] = total[i] + part[i] if shard else part[i]
 
 
 @kernel

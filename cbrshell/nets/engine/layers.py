@@ -220,23 +220,6 @@ class Conditioning(Layer):
         return deltas
 
 
-class PlaceBiases(Layer):
-    """Adds a bias of its own to each channel at each place, by which convolutions know where they are."""
-
-    def forward(self, plan: Plan, inputs: Field) -> Field:
-        weights, outputs = plan.new_weights(inputs.area, inputs.channels, 0.0), plan.like(inputs)
-        biases = weights.by_row()._replace(rows=np.tile(weights.by_row().rows, plan.capacity))
-        plan.gather(outputs.by_place(), biases, Size(each=inputs.area), inputs.width, onto=inputs.by_place())
-        plan.remember(weights)
-        return outputs
-
-    def backward(self, plan: Plan, deltas: Field) -> Field:
-        (weights,) = plan.recall()
-        across_patterns = Operand(WORK, deltas.start, deltas.grid, step=deltas.pitch)
-        plan.gather(weights.gradient, across_patterns, Size(deltas.area), deltas.width, depth=Size(each=1))
-        return deltas
-
-
 class Chain(Layer):
     """Layers one after another."""
 

@@ -44,12 +44,12 @@ class Stack:
         outputs = layer.forward(plan, plan.field(sides, channels))
         self.layout, size = plan.weights, plan.used[machine.WEIGHTS]
         self.outputs, self._floats = outputs.area * outputs.channels, plan.used[machine.WORK]
-        work = sum(
+        self.work = sum(  # multiplications for a pattern, forward
             one.rows.each * len(one.left.segments) * one.depth.fixed * one.width.fixed
             for one in plan.written
             if one.left and one.operation == machine.MULTIPLY
         )
-        self._shard = -(-max(SHARD_WORK, SHARD_REUSE * size) // work)  # the fewest patterns in one
+        self._shard = -(-max(SHARD_WORK, SHARD_REUSE * size) // self.work)  # the fewest patterns in one
         self.least_to_share = 2 * self._shard
         self._block = max(1, min(BLOCK_PATTERNS, BLOCK_FLOATS // self._floats))
         self.state = aligned_zeros(4 * size).reshape(4, size)  # weights, gradient, momentum, Adam's second moment
@@ -143,11 +143,20 @@ class Stack:
             self._gradients = aligned_zeros(len(shards) * len(self.weights)).reshape(len(shards), -1)
         return spread(lambda part: function(shards[part], self._gradients[part]), range(len(shards)))
 
-    def descend(self, optimizer: Optimizer, age: int) -> None:
-        """After `gradients`, add them up and take step number `age`, counted from 0."""
-        size, parts = len(self.weights), 1 + min(self._gradients.size // 200_000, 1)
-        ends = [size // machine.VECTOR * part // parts * machine.VECTOR for part in range(parts + 1)]
-        spread(
-            lambda at: kernels.descend(self.state, self._gradients, ends[at], ends[at + 1], *optimizer, age),
-            range(parts),
-        )
+    def descend(self, optimizer: Optimizer, age: int, first: Callable[[int, int], None] | None = None) -> None:
+        """After `gradients`, add them up and take step number `age`, counted from 0.
+
+        The weights are stepped in parts. `first(start, end)` is called on each part once its gradient is whole.
+        """
+
+        def step(part: tuple[int, int]) -> None:
+            kernels.add_shards(self.gradient, self._gradients, *part)
+            if first:
+                first(*part)
+            kernels.update(self.state, *part, *optimizer, age)
+
+        size = len(self.weights)
+        middle = size // 2 // machine.VECTOR * machine.VECTOR
+        if first:  # it sees whole layers
+            middle = min((weights.start for weights in self.layout), key=lambda start: abs(start - middle))
+        spread(step, [(0, middle), (middle, size)] if len(self._gradients) > 1 else [(0, size)])

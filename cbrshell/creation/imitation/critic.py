@@ -1,0 +1,104 @@
+"""The critic that `imitate` makes."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from cbrshell.creation.annealing import NoiseCritic
+from cbrshell.creation.imitation.coding import ArrayCoding
+from cbrshell.creation.imitation.denoiser import LOWEST_LEVEL, Denoiser
+from cbrshell.creation.imitation.gaussian import Gaussian
+from cbrshell.nets.critic import miss
+from cbrshell.nets.net import Curve
+from cbrshell.storage.saved import Saved
+from cbrshell.support.arrays import Array
+from cbrshell.support.checks import finite, instance, number, whole
+
+PROBES = 4  # levels of noise at which a pattern is tried
+LOWEST_PROBE, HIGHEST_PROBE = 0.1, 0.25  # the first in standard units, the second of the widest deviation
+PROBED_VALUES, MOST_DRAWS = 512, 16  # a small pattern is tried with several draws of noise, to make up so many values
+ODD = 3.0  # deviations above the examples' errors, at which the critique is a half
+PLAIN = 3.0  # deviations below them, from which a pattern counts as too plain, as a blank one is
+ADVICE_LEVEL = 0.3
+
+
+class ImitationCritic(NoiseCritic, Saved):
+    """Its critique is near 1 for a pattern that it can denoise about as well as it can examples that it never saw.
+
+    `novelty` is how far its creations lie from the examples, over how far each example lies from the others.
+    """
+
+    kind = "imitation-critic"
+    tolerance = 0.5
+    knows_distance = True
+
+    def __init__(self, coding: ArrayCoding, gaussian: Gaussian) -> None:
+        self.coding = instance("the coding", coding, ArrayCoding, "an array coding")
+        self.inputs, self.shape, self.span = coding.size, coding.shape, coding.span
+        instance("the Gaussian", gaussian, Gaussian, "a Gaussian")
+        whole("the size of the Gaussian", len(gaussian.mean), self.inputs, self.inputs)
+        self.denoiser = Denoiser(coding.layout, gaussian, coding.bounds)
+        self.lowest_level, self.highest_level = LOWEST_LEVEL, self.denoiser.highest_level
+        self.usual = np.array([np.zeros(PROBES), np.ones(PROBES)])  # the mean and deviation of examples' log errors
+        self.novelty, self.curve = 1.0, Curve()
+
+    @property
+    def bounds(self) -> Array:
+        return self.denoiser.bounds
+
+    def encode(self, what: str, patterns: Any) -> Array:
+        return self.coding.encode(what, patterns)
+
+    def decode(self, rows: Array) -> Array:
+        return self.coding.decode(rows)
+
+    def in_users_units(self, rows: Array) -> Array:
+        return self.coding.in_users_units(rows)
+
+    def guess(self, noisy: Array, level: float) -> Array:
+        return self.denoiser.guess(noisy, level)
+
+    def rough(self, count: int, rng: "np.random.Generator") -> Array:
+        return self.denoiser.gaussian.draw(count, rng)
+
+    def log_errors(self, rows: Array) -> Array:
+        """How badly each row is denoised at each probe. All get the same noise, so a row's critique is its own."""
+        rng, draws = np.random.default_rng(0), min(-(-PROBED_VALUES // self.inputs), MOST_DRAWS)
+        errors = np.zeros((len(rows), PROBES))
+        levels = np.geomspace(LOWEST_PROBE, max(HIGHEST_PROBE * self.denoiser.widest, 0.8), PROBES).tolist()
+        for probe, level in enumerate(levels):
+            for noise in rng.standard_normal((draws, self.inputs), np.float32):
+                errors[:, probe] += np.square(self.guess(rows + level * noise, level) - rows).mean(1, np.float64)
+        return np.log(errors / draws + (LOWEST_LEVEL / 10) ** 2)
+
+    def calibrate(self, held_out: Array, trained_on: Array) -> None:
+        """Held-out examples say how large the errors are; being few, they are helped with how much those vary."""
+        unseen, seen = self.log_errors(held_out), self.log_errors(trained_on)
+        self.usual = np.array([np.maximum(unseen.mean(0), seen.mean(0)), np.maximum(unseen.std(0), seen.std(0)) + 0.02])
+
+    def judge(self, rows: Array) -> Array:
+        excess = (self.log_errors(rows.clip(-1e6, 1e6)) - self.usual[0]) / self.usual[1]
+        oddness = np.maximum((excess.mean(1) + excess.max(1)) / 2, -excess.mean(1) - PLAIN)
+        # It falls as a power, so that odd patterns keep their order instead of all getting 0.
+        return (1 / (1 + (np.logaddexp(oddness, 0) / ODD) ** 4)).astype(np.float32)[:, None]
+
+    def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
+        critiques = self.judge(rows)
+        return critiques, (self.guess(rows, ADVICE_LEVEL) - rows) * np.sign(miss(aim, critiques))
+
+    def data(self) -> dict[str, Any]:
+        stack = self.denoiser.stack
+        learned = {"weights": stack.blocks(stack.weights), "usual": self.usual, "curve": self.curve.data()}
+        return {"coding": self.coding, "gaussian": self.denoiser.gaussian, "novelty": self.novelty, **learned}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        critic = cls(data["coding"], data["gaussian"])
+        critic.denoiser.stack.fill(critic.denoiser.stack.weights, data["weights"])
+        critic.usual = finite("the usual errors", data["usual"], (2, PROBES), np.float64)
+        number("the deviation of the usual errors", critic.usual[1].min(), 1e-6)
+        critic.novelty, critic.curve = number("the novelty", data["novelty"], 0), Curve(*data["curve"])
+        return critic
+
+    def __repr__(self) -> str:
+        return f'(imitation-critic "{self.coding.layout}" :novelty {self.novelty:.2f})'

@@ -1,0 +1,67 @@
+"""The examples as a Gaussian. Its Wiener filter is the best linear guess at what a noisy pattern was."""
+
+import numpy as np
+
+from cbrshell.errors import CbrError
+from cbrshell.nets.engine.product import product
+from cbrshell.storage.saved import Saved
+from cbrshell.support.arrays import Array
+from cbrshell.support.checks import finite, number
+
+# Further axes would fit the examples much better than new patterns, and the net would learn to trust them too far.
+EXAMPLES_AN_AXIS, MOST_AXES = 10, 48
+ROUNDS = 12  # of subspace iteration
+LEAST_VARIANCE = 1e-6
+
+
+def _orthonormal(rows: Array) -> Array:
+    """Gram-Schmidt, in NumPy's own loops, since LAPACK's last bits change with its threads."""
+    basis = rows.astype(np.float64)
+    for done, row in enumerate(basis):
+        length = np.sqrt(np.sum(row**2))
+        row -= np.einsum("a,aj->j", np.einsum("aj,j->a", basis[:done], row), basis[:done])
+        left = np.sqrt(np.sum(row**2))
+        row *= 1 / left if left > 1e-6 * length else 0  # the examples may span fewer axes than were asked for
+    return basis.astype(np.float32)
+
+
+class Gaussian(Saved):
+    """A `mean`, `variances` along orthonormal `axes` of shape (axes, values), and the `rest` along every other."""
+
+    kind = "gaussian"
+    fields = ("mean", "axes", "variances", "rest")
+
+    def __init__(self, mean: Array, axes: Array, variances: Array, rest: float) -> None:
+        self.mean, self.variances = finite("the mean", mean, (len(mean),)), finite("variances", variances, (len(axes),))
+        self.axes, self.rest = (
+            finite("the axes", axes, (len(axes), len(mean))),
+            number("the rest", rest, LEAST_VARIANCE),
+        )
+        if not len(axes) or self.variances.min() <= 0:
+            raise CbrError("a Gaussian needs an axis, and variances above 0")
+        self._across = self.axes.T.copy()
+
+    @classmethod
+    def fitted(cls, rows: Array, rng: "np.random.Generator") -> "Gaussian":
+        mean, size = rows.mean(0, np.float64).astype(np.float32), rows.shape[1]
+        centred, count = rows - mean, max(1, min(len(rows) // EXAMPLES_AN_AXIS, MOST_AXES, size))
+        axes = rng.standard_normal((count, size), np.float32)
+        for _ in range(ROUNDS):
+            axes = _orthonormal(product(product(centred, axes.T).T, centred))
+        variances = np.square(product(centred, axes.T)).mean(0)
+        rest = max(float(np.square(centred).sum(1).mean() - variances.sum()) / max(size - count, 1), LEAST_VARIANCE)
+        return cls(mean, axes, np.maximum(variances, rest), rest)
+
+    def draw(self, count: int, rng: "np.random.Generator") -> Array:
+        """Patterns that vary along the axes as the examples do."""
+        return self.mean + product(
+            rng.standard_normal((count, len(self.axes)), np.float32) * self.variances**0.5, self.axes
+        )
+
+    def wiener(self, noisy: Array, levels: Array) -> tuple[Array, Array]:
+        """For noise of deviation `levels`, a column: the guesses, and the deviation of the error that they keep."""
+        noise, centred, size = levels**2, noisy - self.mean, len(self.mean)
+        along, elsewhere = self.variances / (self.variances + noise), self.rest / (self.rest + noise)
+        guesses = product(product(centred, self._across) * (along - elsewhere), self.axes) + elsewhere * centred
+        kept = along.sum(1, keepdims=True) + (size - len(self.axes)) * elsewhere
+        return guesses + self.mean, np.sqrt(kept * noise / size)
