@@ -26,7 +26,7 @@ from cbrshell.images.depth import rescale
 from cbrshell.images.files import load_image, save_image
 from cbrshell.images.goals import load_goal
 from cbrshell.images.labels import f_measure
-from cbrshell.images.samples import cheque, sample
+from cbrshell.images.samples import cheque, flowers, sample
 from cbrshell.jobs.clauses import every, until
 from cbrshell.jobs.forms import JobForm, own_job
 from cbrshell.jobs.job import Job
@@ -122,8 +122,8 @@ __all__ = [
     # functions
     "add_operation", "approximate", "as_threshold", "backprop_net", "cascade_net", "cheque", "competitive_net",
     "convolution", "critique", "custom_critic", "derive_matrix", "diagnose", "doodle", "every", "export_filter",
-    "f_measure", "feature_net", "fuse", "generated_patterns", "load", "load_goal", "load_image", "lookup", "lps",
-    "make_filter", "map_rules", "matrix_of", "normal", "patterns", "person", "plot", "pooling", "raw", "relight",
+    "f_measure", "feature_net", "flowers", "fuse", "generated_patterns", "load", "load_goal", "load_image", "lookup",
+    "lps", "make_filter", "map_rules", "matrix_of", "normal", "patterns", "person", "plot", "pooling", "raw", "relight",
     "rescale", "rules", "sample", "save", "save_image", "save_melody", "scores", "seed", "sheet", "shift", "show",
     "source", "summarise", "teach", "texture_critic", "uniform", "unit_rbf", "until", "vote",
     # image operations

@@ -15,8 +15,7 @@ from cbrshell.support.arrays import Array
 LEVELS = 24
 CROWDING = 7  # levels are evenly spaced in this root of theirs, so most are low (Karras and others, 2022)
 POLISH = 0.5  # the noise, from 0 to 1, with which given patterns are improved
-CANDIDATES = 6  # draws of a step's noise, of which the one that best suits a taste is kept
-MATCH = 1  # times that a level is gone over where part is fixed, for the rest to come into keeping with it
+CANDIDATES = 6  # draws of a step's noise, of which the one that best suits a taste or a fixed part is kept
 
 
 class NoiseCritic(Critic):
@@ -41,7 +40,8 @@ class NoiseCritic(Critic):
 class Annealing:
     """All active creations go down the levels together. The aim is the `taste`'s if there is one, else the critic's.
 
-    A taste steers by choice, not by its gradient, so any function can be one and creations stay like the examples.
+    A taste steers by choice among draws of noise, not by its gradient, so any function can be one, and creations
+    stay like the examples.
     """
 
     kept: tuple[str, ...] = ("rows", "guesses", "changes", "best", "errors", "place")
@@ -115,7 +115,7 @@ class Annealing:
         rows = centres + fresh * job.rng.standard_normal(centres.shape, np.float32)
         unfixed = self.critic.guess(rows, level)
         guesses, costs = self._within(unfixed, indices), np.zeros(len(rows))
-        if not self.brief.free.all() and MATCH:
+        if not self.brief.free.all():  # the critic should expect the fixed part, given the rest
             costs += np.square(unfixed - guesses)[:, ~self.brief.free].mean(1)
         if self.taste:
             misses = self._misses(self.taste, self.critic.in_users_units(guesses))

@@ -12,7 +12,7 @@ from cbrshell.creation.sums import added_up
 from cbrshell.errors import CbrError
 from cbrshell.jobs import streams
 from cbrshell.jobs.job import Job
-from cbrshell.nets.critic import Critic, as_span, bounds_of
+from cbrshell.nets.critic import Critic, as_rows, as_span, bounds_of
 from cbrshell.storage.annotated import AnnotatedArray, annotated
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
@@ -28,6 +28,25 @@ def _as_aim(target: Any, outputs: int) -> Array:
     if len(aim) not in (1, outputs) or not np.isfinite(aim).any():
         raise CbrError(f"the target must be one number, or one for each of the critic's {outputs} output(s)")
     return aim.repeat(outputs // len(aim))
+
+
+def _with_fixed_part(made: AnnotatedArray, given: Array, free: Array) -> AnnotatedArray:
+    """The fixed values exactly as given, which a coding might round; in floats, if integers cannot hold them."""
+    fixed, values = given[:, ~free], np.asarray(made).reshape(len(made), len(free))
+    with np.errstate(invalid="ignore"):
+        if values.dtype.kind != "f" and (fixed.astype(values.dtype) != fixed).any():
+            values = values.astype(float)
+    values[:, ~free] = fixed
+    return annotated(values.reshape(made.shape), None, made.columns, made.layout)
+
+
+def _as_mask(free: Any, critic: Critic) -> Array:
+    mask, shape = finite("free", free, dtype=bool), critic.shape or (critic.inputs,)
+    if len(shape) == 3 and mask.shape == shape[:2]:  # of a colour image's pixels
+        mask = np.broadcast_to(mask[..., None], shape)
+    if mask.size != critic.inputs:
+        raise CbrError(f"free must have one pattern's shape, {list(shape)}, not {list(mask.shape)}")
+    return mask.ravel().copy()
 
 
 class Refinement(Job):
@@ -71,7 +90,11 @@ class Refinement(Job):
         self.pace, self.restarts = number("pace", pace, 1e-6, 1), whole("restarts", restarts, 0)
         if start is None and free is not None:
             raise CbrError("with :free, give :start too: it holds the values of the inputs that stay fixed")
-        starts = None if start is None else finite("start", lead.encode("the patterns in start", start))
+        mask = np.ones(lead.inputs, bool) if free is None else _as_mask(free, lead)
+        self.given = None if start is None else as_rows("the patterns in start", start, lead.inputs, lead.shape, float)
+        if self.given is not None and free is not None and noise in (None, 1):  # the free part may be unknown
+            self.given = np.where(mask & np.isnan(self.given), lead.span[0], self.given)
+        starts = None if self.given is None else finite("start", lead.encode("start", self.given))
         given = 1 if starts is None else len(starts)
         count = given if n is None else whole("n", n, 0, MAX_VALUES // critic.inputs)
         if given not in (1, count):
@@ -82,9 +105,7 @@ class Refinement(Job):
             aim=aim,
             leeway=critic.leeway(aim) if tolerance is None else 0.0,
             start=starts,
-            free=np.ones(critic.inputs, bool)
-            if free is None
-            else finite("free", np.ravel(free), (critic.inputs,), bool),
+            free=mask,
             noise=float(start is None or free is not None) if noise is None else number("noise", noise, 0, 1),
             bounds=lead.bounds if self.span is None else lead.encode("the span", bounds_of(self.span, critic.inputs)),
         )
@@ -118,6 +139,8 @@ class Refinement(Job):
     def result(self) -> AnnotatedArray:
         patterns = self.lead.decode(self.rule.best)
         made = patterns if isinstance(patterns, AnnotatedArray) else annotated(patterns, None)
+        if self.given is not None and self.lead.knows_noise and not self.brief.free.all():
+            made = _with_fixed_part(made, self.given, self.brief.free)
         made.converged = self.converged
         made.provenance = (self.provenance(),)
         return made

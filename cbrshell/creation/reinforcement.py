@@ -1,6 +1,6 @@
 """Training that is interrupted to create, and taught a judge's verdicts on what it created."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,12 @@ from cbrshell.creation.refinement import Refinement
 from cbrshell.errors import CbrError
 from cbrshell.jobs import streams
 from cbrshell.jobs.user_code import Redefinable, retrying
+from cbrshell.nets.critic import Critic
 from cbrshell.nets.net import Net
 from cbrshell.nets.patterns import PatternSet
 from cbrshell.nets.training import Training
 from cbrshell.storage.annotated import AnnotatedArray
+from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, instance, whole
 
@@ -24,6 +26,7 @@ class Reinforcement(Training):
 
     `judge` takes the drafts and returns a verdict for each; `(person)` makes a judge that asks you. `creating` is a
     dict of options for `create`. `job.accepted` is the share of the last drafts that were good. Returns the net.
+    Given a list of critics, it drafts with all of them and trains the last, which so becomes a taste.
 
     Example:
         (reinforce (backprop-net [2 16 1]) (patterns [[0 0] [1 1]] [0 1]) (fn [x] (> (.sum x :axis 1) 1.5)) :steps 600)
@@ -34,7 +37,7 @@ class Reinforcement(Training):
 
     def __init__(
         self,
-        net: Net,
+        net: Net | Sequence[Critic],
         patterns: PatternSet,
         judge: Callable[[Array], Any],
         period: int | None = None,
@@ -44,9 +47,11 @@ class Reinforcement(Training):
         rate: float | None = None,
         seed: streams.Seed = None,
     ) -> None:
-        super().__init__(net, patterns, batch, rate, seed=seed)
+        self.critics = net  # all that have a say in the drafts
+        learner: Any = net[-1] if isinstance(net, list | tuple) and net else net
+        super().__init__(learner, patterns, batch, rate, seed=seed)
         self.judge, self.n = Redefinable("the judge", judge), whole("n", n)
-        self.period = (1 if net.takes_whole_set else 100) if period is None else whole("period", period)
+        self.period = (1 if self.net.takes_whole_set else 100) if period is None else whole("period", period)
         self.default_steps = 50 * self.period
         options = instance("creating", creating or {}, dict, "a dict of options for create")
         self.creating = {str(name).removeprefix(":"): value for name, value in options.items()}
@@ -59,8 +64,8 @@ class Reinforcement(Training):
 
     def advance(self, most: int) -> None:
         # Drafts are judged before a period rather than after it, so that no verdict goes unlearned.
-        if self.steps and self.steps % self.period == 0:
-            job = Refinement(self.net, self.n, seed=self.rng, **self.creating)
+        if (self.steps or self.patterns.is_empty) and self.steps % self.period == 0:
+            job = Refinement(self.critics, self.n, seed=self.rng, **self.creating)
             job.advance(DRAFT_STEPS)
             self._learn_from(job.result, retrying(self._verdicts, np.asarray(job.result)))
         super().advance(min(most, self.period - self.steps % self.period))
@@ -79,7 +84,10 @@ class Reinforcement(Training):
         return super().settings() | {"period": self.period, "n": self.n}
 
     def inputs(self) -> dict[str, Any]:
-        return super().inputs() | {"creating": self.creating}
+        others = (
+            [one for one in self.critics[:-1] if isinstance(one, Saved)] if isinstance(self.critics, Sequence) else []
+        )
+        return super().inputs() | {"creating": self.creating} | ({"critics": others} if others else {})
 
 
 class Restriction(Reinforcement):

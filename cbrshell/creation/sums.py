@@ -12,7 +12,7 @@ from cbrshell.support.arrays import Array
 
 
 class CriticSum(Critic):
-    """It has the outputs of all its members, so all must approve. Its rows are in the user's units, and shaped as the `lead`'s."""
+    """It has the outputs of all its members, so all must approve. Its patterns are shaped as the `lead`'s."""
 
     def __init__(self, members: Sequence[Any], lead: Critic) -> None:
         self.lead, self.inputs, self.span, self.shape = lead, lead.inputs, lead.span, lead.shape

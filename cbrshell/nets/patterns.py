@@ -61,6 +61,10 @@ class Patterns(Saved):
     def taught(self) -> "Patterns":
         return self
 
+    @property
+    def is_empty(self) -> bool:
+        return not self.count
+
     def teach(self, inputs: Any, targets: Any) -> None:
         if not np.size(numeric("the inputs of the patterns", inputs)):
             return
@@ -116,6 +120,8 @@ class GeneratedPatterns:
     Example:
         (generated-patterns (fn [n] (setv x (uniform n 2)) #(x (> (.sum x :axis 1) 1))))
     """
+
+    is_empty = False
 
     def __init__(self, generate: Callable[[int], Any], share: float = 0.25) -> None:
         self.generate = Redefinable("the pattern generator", generate)

@@ -121,7 +121,8 @@ class Training(Job):
 
     def inputs(self) -> dict[str, Any]:
         with streams.using(streams.Stream(0)):  # a generator is known by what it makes from a fixed stream
-            return {"net": self.net, "patterns": list(self.patterns.everything(self.batch, streams.current()))}
+            patterns = [] if self.patterns.is_empty else list(self.patterns.everything(self.batch, streams.current()))
+        return {"net": self.net, "patterns": patterns}
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"net": self.net, "taught": self.patterns.taught}

@@ -1,6 +1,7 @@
 """Panels as a matplotlib figure. No window and no global state: pyplot is never imported."""
 
 import io
+import itertools
 import textwrap
 from typing import Any
 
@@ -14,6 +15,7 @@ from cbrshell.storage.files import PathLike, as_path
 FORMATS = ("png", "pdf", "svg", "jpg", "jpeg", "webp", "tif", "tiff", "eps")
 _TEXT: dict[str, Any] = {"fontsize": 9, "parse_math": False}  # a user's $ stays a $
 INK, FAILED = "#1f3a5f", "#c0392b"
+OTHER_INKS = ("#e69f00", "#009e73", "#56b4e9", "#cc79a7", "#7f7f7f")  # for a curve's further channels
 
 
 def figure_format(path: PathLike) -> str:
@@ -64,7 +66,8 @@ def _draw_sheet(axes: Any, panel: Panel) -> None:
                 extent=(left + 0.07, left + 0.07 + width, bottom + 0.87 - height, bottom + 0.87),
             )
         else:
-            axes.plot(*(fitted(cell, panel.style) + (left, bottom)).T, color=colour, linewidth=min(1.2, 8 / columns))
+            for path, ink in zip(fitted(cell, panel.style), itertools.cycle([colour, *OTHER_INKS])):
+                axes.plot(*(path + (left, bottom)).T, color=ink, linewidth=min(1.2, 8 / columns))
         if len(panel.sheet) <= 100 or colour == FAILED:
             axes.text(left + 0.03, bottom + 0.99, cell_label(index, panel.failed), color=colour, fontsize=8, va="top")
     axes.set(xlim=(0, columns), ylim=(0, rows), aspect="equal")

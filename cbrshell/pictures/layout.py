@@ -13,12 +13,12 @@ def grid(count: int, most_columns: int = 20) -> tuple[int, int]:
     return math.ceil(count / columns), columns
 
 
-def fitted(path: Array, style: str) -> Array:
-    """A path in the unit square, y upward. Doodles are each enlarged to fill it; graphs keep their common scale."""
+def fitted(cell: Array, style: str) -> list[Array]:
+    """A cell's paths in the unit square, y upward. Doodles are each enlarged to fill it; graphs keep their scale."""
     if style == "graphs":
-        return path * 0.86 + 0.07
-    low, high = path.min(0), path.max(0)
-    return 0.5 + (path - (low + high) / 2) * (0.82 / (np.max(high - low) or 1))
+        return list(cell * 0.86 + 0.07)
+    low, high = cell.min(0), cell.max(0)
+    return [0.5 + (cell - (low + high) / 2) * (0.82 / (np.max(high - low) or 1))]
 
 
 def cell_label(index: int, failed: Array | None) -> str:

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbrshell.creation.doodles import Doodles
+from cbrshell.creation.imitation.critic import ImitationCritic
+from cbrshell.creation.imitation.layout import layout_by_shape
 from cbrshell.errors import CbrError
 from cbrshell.filters import trees
 from cbrshell.filters.filter import Filter
@@ -22,6 +24,7 @@ from cbrshell.sweeps.tables import Table, summarise
 
 MOST_ON_A_SHEET = 400
 MOST_LOOKUPS = 12
+DIM = 64
 
 
 class Series(NamedTuple):
@@ -38,7 +41,7 @@ class Panel(NamedTuple):
     image: Array | None = None  # uint8
     surface: Array | None = None
     curves: Sequence[Series] = ()
-    sheet: Sequence[Array] = ()  # numbered cells, each a path of shape (points, 2) or a uint8 image
+    sheet: Sequence[Array] = ()  # numbered cells, each paths of shape (..., points, 2) or a uint8 image
     failed: Array | None = None  # the cells of a sheet that did not converge
     axes: tuple[str, str] = ("", "")
     style: str = ""  # of curves, "dots" or "log"; of a sheet, "paths", "graphs" or "images"
@@ -65,10 +68,20 @@ def _sheet(cells: Any, style: str, converged: Array | None) -> Panel:
     return Panel("; ".join(notes), sheet=list(cells[:MOST_ON_A_SHEET]), failed=failed, style=style)
 
 
-def _graphs(rows: Array) -> Array:
-    """Each row as the path of its graph, all to one scale."""
-    heights = (rows - np.nanmin(rows)) / (np.nanmax(rows) - np.nanmin(rows) or 1) * 0.7
-    return np.stack(np.broadcast_arrays(np.linspace(0, 1, rows.shape[1]), heights), axis=2)
+def _graphs(curves: Array) -> Array:
+    """Curves of shape (patterns, points, channels) as paths of shape (patterns, channels, points, 2).
+
+    A channel has one scale in all patterns.
+    """
+    low, high = np.nanmin(curves, (0, 1)), np.nanmax(curves, (0, 1))
+    heights = ((curves - low) / np.where(high > low, high - low, 1) * 0.7).swapaxes(1, 2)
+    return np.stack(np.broadcast_arrays(np.linspace(0, 1, curves.shape[1]), heights), axis=-1)
+
+
+def _small_images(images: Array) -> Array:
+    """Bytes that use little of their range, such as counts from 0 to 16, are stretched over it."""
+    is_dim = images.dtype == np.uint8 and 0 < images.max() < DIM
+    return as_displayable(images.astype(np.float32), (0, images.max())) if is_dim else as_displayable(images)
 
 
 def sheet(patterns: Array) -> Panel:
@@ -78,11 +91,17 @@ def sheet(patterns: Array) -> Panel:
         (show (sheet (uniform 6 20)))
     """
     cells, converged = np.asarray(patterns), getattr(patterns, "converged", None)
-    if cells.ndim == 2 and cells.size:
-        return _sheet(_graphs(cells.astype(float)), "graphs", converged)
-    if not cells.size or cells.ndim < 3 or cells.shape[3:] not in ((), (3,)):
+    if not cells.size or not 2 <= cells.ndim <= 4:
         raise CbrError(f"a sheet needs rows or images, not an array of shape {list(cells.shape)}")
-    return _sheet(as_displayable(cells), "images", converged)
+    layout = getattr(patterns, "layout", None) or layout_by_shape(cells.shape[1:])
+    fields = layout.fields(cells)
+    if len(layout.sides) == 2:
+        return _sheet(_small_images(fields[..., :3] if layout.channels >= 3 else fields[..., 0]), "images", converged)
+    if not layout.sides:  # a table's columns have different units, so each gets its own scale
+        fields = (fields - fields.min(0).astype(float)) / np.where(
+            fields.max(0) > fields.min(0), np.ptp(1.0 * fields, 0), 1
+        )
+    return _sheet(_graphs(np.atleast_3d(fields).astype(float)), "graphs", converged)
 
 
 @singledispatch
@@ -105,7 +124,8 @@ def panels(value: Any) -> list[Panel]:
                 style="dots",
             )
         ]
-    if converged is None and (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
+    is_table = getattr(value, "columns", None) is not None
+    if converged is None and not is_table and (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
         return [Panel(image=as_displayable(array if array.ndim == 2 else array[..., :3]))]
     return [sheet(array)]
 
@@ -138,7 +158,7 @@ def _(value: Doodles) -> list[Panel]:
 
 
 @panels.register
-def _(value: Net) -> list[Panel]:
+def _(value: Net | ImitationCritic) -> list[Panel]:
     losses = np.array(value.curve.points)
     if not len(losses):
         raise CbrError("this net has not been trained, so it has no learning curve to show")

@@ -123,7 +123,7 @@ def _sheet_lines(panel: Panel, width: int, height: int) -> list[str]:
         + (
             _image_lines(cell, side, side)
             if panel.style == "images"
-            else _path_lines([fitted(cell, panel.style)], side, side)
+            else _path_lines(fitted(cell, panel.style), side, side)
         )
         for index, cell in enumerate(panel.sheet)
     ]

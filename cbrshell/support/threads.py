@@ -29,8 +29,13 @@ def _pool(process: int) -> Any:
     return ThreadPoolExecutor(os.cpu_count(), "cbrshell", initializer=lambda: setattr(_inside, "busy", True))
 
 
-def spread(function: Callable[[Item], Outcome], items: Iterable[Item], most: int = 64) -> list[Outcome]:
-    """`function` of each item, in order, on up to `most` threads. Ctrl-C is heard between items."""
+def spread(
+    function: Callable[[Item], Outcome], items: Iterable[Item], most: int = 64, polls: bool = True
+) -> list[Outcome]:
+    """`function` of each item, in order, on up to `most` threads. Ctrl-C is heard between items.
+
+    Where the job is not whole between them, `polls` must be false.
+    """
     waiting = list(enumerate(items))
     outcomes: list[Any] = [None] * len(waiting)
     queue = iter(waiting)
@@ -40,7 +45,8 @@ def spread(function: Callable[[Item], Outcome], items: Iterable[Item], most: int
         try:
             for index, item in queue:
                 outcomes[index] = function(item)
-                hooks.poll()  # does nothing on the helpers, which run no job
+                if polls:
+                    hooks.poll()  # does nothing on the helpers, which run no job
         except BaseException:
             waiting.clear()  # so that the other threads stop too
             raise

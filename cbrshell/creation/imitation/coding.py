@@ -29,15 +29,14 @@ def _blocks(rows: Array) -> Iterator[Array]:
 
 
 def _steps(rows: Array, layout: Layout, low: Array) -> Array:
-    """For each channel, the step of the grid on which all its values lie, such as 1, 255 or 0.01; 0 if there is none."""
+    """For each channel, the step of the grid on which its values lie, such as 1, 255 or 0.01; 0 if there is none."""
     steps, sample = np.zeros(layout.channels), layout.fields(rows[:LOOKED_AT]).reshape(-1, layout.channels)
     precision = 4 * np.finfo(rows.dtype).eps if rows.dtype.kind == "f" else 0
 
     def on_grid(values: Array, scale: float) -> Array:
-        scaled = values.astype(np.float64) * scale
-        return (
-            (abs(scaled - np.rint(scaled)) <= np.minimum(precision * abs(scaled), 0.01)) & (abs(scaled) < 2**53)
-        ).all(0)
+        sizes = abs(values.astype(np.float64) * scale)
+        is_near = abs(sizes - np.rint(sizes)) <= np.minimum(precision * sizes, 0.01)
+        return np.asarray((is_near & (sizes < 2**53)).all(0))
 
     for scale in 10.0 ** np.arange(MOST_DECIMALS + 1):
         fits, divisors = on_grid(sample, scale) & (steps == 0), np.zeros(layout.channels, np.int64)

@@ -62,7 +62,7 @@ def _read_images(files: list[Path]) -> Array:
     return np.array([np.atleast_3d(image)[..., 0] for image in images])
 
 
-def _place(index: Sequence[int], columns: list[str] | None) -> str:
+def _place(index: Sequence[Any], columns: list[str] | None) -> str:
     row, *inside = (int(part) + 1 for part in index)
     if len(inside) != 1:
         return f"example {row}"

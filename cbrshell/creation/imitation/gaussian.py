@@ -12,6 +12,7 @@ from cbrshell.support.checks import finite, number
 EXAMPLES_AN_AXIS, MOST_AXES = 10, 48
 ROUNDS = 12  # of subspace iteration
 LEAST_VARIANCE = 1e-6
+UNNOTICED = 1e-3  # a variance too small to make a pattern odd
 
 
 def _orthonormal(rows: Array) -> Array:
@@ -57,6 +58,13 @@ class Gaussian(Saved):
         return self.mean + product(
             rng.standard_normal((count, len(self.axes)), np.float32) * self.variances**0.5, self.axes
         )
+
+    def distances(self, rows: Array) -> Array:
+        """Two columns: each row's mean square along the axes, in their variances, and off them. Neither is ever 0."""
+        centred = rows - self.mean
+        along = product(centred, self._across)
+        off = np.square(centred - product(along, self.axes)).mean(1)
+        return np.column_stack([(np.square(along) / (self.variances + UNNOTICED)).mean(1), off]) + UNNOTICED
 
     def wiener(self, noisy: Array, levels: Array) -> tuple[Array, Array]:
         """For noise of deviation `levels`, a column: the guesses, and the deviation of the error that they keep."""

@@ -31,10 +31,11 @@ LARGE = 2000  # places in a pattern
 FIRST_CHECK, CHECK_GROWTH = 50, 1.2  # novelty is checked at steps ever further apart
 DRAFTS = 160
 # While novelty is below the first of these, more of the examples are augmented. Below the second, training ends.
-GETTING_CLOSE, TOO_CLOSE = 1.15, 0.88
+GETTING_CLOSE, TOO_CLOSE = 1.0, 0.88
 # It ends sooner if impartiality falls too. The bland creations of a young net are close to all examples alike.
 CLOSE, PARTIAL, YOUNG = 0.94, 0.975, 400
 MORE_AUGMENTED, MOST_AUGMENTED = 0.15, 0.45
+FEW = 200  # so few examples would soon be copied, and are augmented from the start
 COPYING = 0.75  # a finished critic whose novelty is lower draws a warning
 TOO_FEW = 20
 
@@ -63,6 +64,7 @@ class Imitation(Job):
 
     name = "imitate"
     measure = "loss"
+    makes_drafts = True
     kept = ("loss", "rate", "augmented", "next_check", "novelty", "done")
 
     def __init__(self, examples: Any, batch: int | None = None, rate: float = 5e-3, seed: streams.Seed = None) -> None:
@@ -145,7 +147,7 @@ class Imitation(Job):
         self.novelty, self.next_check = critic.novelty, max(int(self.steps * CHECK_GROWTH), self.steps + FIRST_CHECK)
         if not self.done or self._before_copying is None:
             self._before_copying = critic
-        if critic.novelty < GETTING_CLOSE and self.coding.layout.sides:
+        if self.coding.layout.sides and (self.distinct < FEW or critic.novelty < GETTING_CLOSE):
             self.augmented = min(self.augmented + MORE_AUGMENTED, MOST_AUGMENTED)
 
     @property

@@ -91,14 +91,28 @@ def _layout_of_vectors(rows: Array) -> Layout:
     return Layout((length,), 1) if is_curve else Layout((), length)
 
 
+def _curves(shape: tuple[int, ...]) -> Layout:
+    return Layout((max(shape),), min(shape), shape[0] < shape[1])
+
+
 def _layout_of_matrices(examples: Array, is_bytes: bool) -> Layout:
-    height, width = examples.shape[1:]
-    shorter, longer = sorted((height, width))
-    is_slender = shorter < SHORTEST_SIDE or (shorter <= MOST_CURVE_CHANNELS and longer >= 4 * shorter)
-    across = (examples if width == shorter else examples.swapaxes(1, 2)).reshape(-1, shorter)
-    if not is_slender and (is_bytes or height == width or _is_ordered(across)):
-        return Layout((height, width), 1)
-    return Layout((longer,), shorter, height < width) if longer >= SHORTEST_CURVE else Layout((), height * width)
+    height, width = shape = examples.shape[1:]
+    across = (examples if width < height else examples.swapaxes(1, 2)).reshape(-1, min(shape))
+    if min(shape) >= SHORTEST_SIDE and (is_bytes or height == width or _is_ordered(across)):
+        return layout_by_shape(shape)
+    return _curves(shape) if max(shape) >= SHORTEST_CURVE else Layout((), height * width)
+
+
+def layout_by_shape(shape: tuple[int, ...]) -> Layout:
+    """For a pattern with one to three axes, where there are no examples to go by."""
+    if len(shape) == 1:
+        return Layout(shape, 1)
+    if len(shape) == 2:
+        shorter, longer = sorted(shape)
+        is_slender = shorter < SHORTEST_SIDE or (shorter <= MOST_CURVE_CHANNELS and longer >= 4 * shorter)
+        return _curves(shape) if is_slender and longer >= SHORTEST_CURVE else Layout(shape, 1)
+    first, middle, last = shape
+    return Layout((first, middle), last) if last <= max(first, MOST_COLOURS) else Layout((middle, last), first, True)
 
 
 def infer_layout(examples: Array) -> Layout:
@@ -110,5 +124,4 @@ def infer_layout(examples: Array) -> Layout:
         return _layout_of_vectors(sample)
     if len(shape) == 2:
         return _layout_of_matrices(sample, examples.dtype == np.uint8)
-    first, middle, last = shape
-    return Layout((first, middle), last) if last <= max(first, MOST_COLOURS) else Layout((middle, last), first, True)
+    return layout_by_shape(tuple(shape))

@@ -8,10 +8,11 @@ from cbrshell.images.depth import as_bytes
 from cbrshell.images.files import load_image
 from cbrshell.jobs import streams
 from cbrshell.support.arrays import Array
-from cbrshell.support.checks import choice
+from cbrshell.support.checks import choice, whole
 from cbrshell.support.lazy import cv2
 
 NAMES = ("brick", "grass", "gravel")
+PETAL_COLOURS = np.array([(210, 40, 60), (50, 90, 200), (140, 60, 170), (235, 120, 30)])
 
 
 def sample(name: str) -> Array:
@@ -54,3 +55,26 @@ def cheque(ground: Array | None = None, seed: streams.Seed = None) -> tuple[Arra
     paper = 95 + 0.65 * ground  # the ground's dark parts are as dark as the ink, so no threshold will do
     image = paper + cover * (0.3 * paper + 55 + rng.normal(0, 4, cover.shape) - paper)
     return np.rint(image.clip(0, 255)).astype(np.uint8), ink > 127
+
+
+def flowers(n: int = 300, seed: streams.Seed = None) -> Array:
+    """Made-up flowers to imitate: `n` colour pictures of 16x16 pixels, with three to six petals.
+
+    Example:
+        (show (flowers 16))
+    """
+    rng, count = streams.generator(seed), whole("n", n, 1, 100_000)
+    pictures = [_flower(rng) for _ in range(count)]
+    return np.array([cv2.resize(picture, (16, 16), interpolation=cv2.INTER_AREA) for picture in pictures])
+
+
+def _flower(rng: "np.random.Generator") -> Array:
+    """Drawn four times too large. Its petals' colour goes with their number, which is a rule to be found."""
+    kind = rng.integers(len(PETAL_COLOURS))
+    down, across = np.ogrid[-1:1:64j, -1:1:64j]
+    radius, angle = np.hypot(down, across), np.arctan2(down, across) + rng.uniform(0, 2 * np.pi)
+    outline = rng.uniform(0.75, 1) * (1 - rng.uniform(0.55, 0.8) * np.sin((3 + kind) * angle / 2) ** 2)
+    picture = np.full((64, 64, 3), 255, np.uint8)
+    picture[radius < outline] = (PETAL_COLOURS[kind] + rng.normal(0, 18, 3)).clip(0, 255)
+    picture[radius < rng.uniform(0.15, 0.3)] = (250, rng.uniform(170, 230), 30)
+    return picture

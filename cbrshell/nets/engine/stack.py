@@ -18,7 +18,7 @@ from cbrshell.support.threads import spread
 BLOCK_PATTERNS, BLOCK_FLOATS = 192, 1_000_000  # the most that run at a time, so that their activities stay in the cache
 SHARD_WORK = 6_000_000  # multiplications forward; less than this does not repay waking a thread
 SHARD_REUSE = 48  # each shard writes a whole gradient, so it should use every weight at least this often
-MOST_SHARDS = 8
+MOST_SHARDS = 4  # more would use more cores, but on few each costs a share of the step
 ADAM_MEMORY = 0.999  # how much of its second moment Adam keeps at each step
 
 
@@ -141,7 +141,7 @@ class Stack:
         shards = np.array_split(batch, 1 << worth.bit_length() - 1)  # a power of two shares out evenly
         if self._gradients.shape != (len(shards), len(self.weights)):
             self._gradients = aligned_zeros(len(shards) * len(self.weights)).reshape(len(shards), -1)
-        return spread(lambda part: function(shards[part], self._gradients[part]), range(len(shards)))
+        return spread(lambda part: function(shards[part], self._gradients[part]), range(len(shards)), polls=False)
 
     def descend(self, optimizer: Optimizer, age: int, first: Callable[[int, int], None] | None = None) -> None:
         """After `gradients`, add them up and take step number `age`, counted from 0.
@@ -159,4 +159,4 @@ class Stack:
         middle = size // 2 // machine.VECTOR * machine.VECTOR
         if first:  # it sees whole layers
             middle = min((weights.start for weights in self.layout), key=lambda start: abs(start - middle))
-        spread(step, [(0, middle), (middle, size)] if len(self._gradients) > 1 else [(0, size)])
+        spread(step, [(0, middle), (middle, size)] if len(self._gradients) > 1 else [(0, size)], polls=False)
