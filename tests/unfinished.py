@@ -48,6 +48,7 @@ JOBS = {
     "reinforce": (c.reinforce, lambda: (net(), halves, judge), {"period": 10, "steps": 60}, 31),
     "create": (c.create, lambda: (c.custom_critic(lambda x: x.mean(1), 9),), {"n": 5}, 9),
     "create-from-net": (c.create, lambda: (net(),), {"n": 5, "target": 0.55}, 3),
+    "imitate": (c.imitate, lambda: (c.sample("grass")[:80, :14],), {"steps": 110}, 77),
     "texture": (c.texture, lambda: (grass(), (50, 40)), {}, 46),
     "fill-hole": (c.fill_hole, lambda: (grass(), hole()), {}, 9),
     "learn": (c.learn, lambda: c.cheque(seed=1), {"lookups": 2, "population": 8, "generations": 26}, 20),

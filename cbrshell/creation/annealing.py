@@ -14,7 +14,7 @@ from cbrshell.support.arrays import Array
 
 LEVELS = 24
 CROWDING = 7  # levels are evenly spaced in this root of theirs, so most are low (Karras and others, 2022)
-POLISH = 0.5  # the noise, from 0 to 1, with which given patterns are improved
+POLISH = 0.3  # the noise, from 0 to 1, with which given patterns are improved
 CANDIDATES = 6  # draws of a step's noise, of which the one that best suits a taste or a fixed part is kept
 
 
@@ -49,8 +49,10 @@ class Annealing:
     def __init__(self, critic: NoiseCritic, taste: Critic | None, brief: Brief) -> None:
         self.critic, self.taste, self.brief = critic, taste, brief
         roots = np.linspace(critic.highest_level ** (1 / CROWDING), critic.lowest_level ** (1 / CROWDING), LEVELS)
-        first = 0 if brief.start is None else round((1 - (brief.noise or POLISH)) * (LEVELS - 1))
-        self.levels = (roots[first:] ** CROWDING).tolist()
+        self.levels = (roots**CROWDING).tolist()
+        noise = brief.noise or POLISH
+        if brief.start is not None and noise < 1:  # so much of the pattern is noise, and the rest is as given
+            self.levels = [level for level in self.levels[:-1] if level <= noise / (1 - noise)] + self.levels[-1:]
         self.rows, self.guesses, self.changes, self.best = np.zeros((4, brief.n, critic.inputs), np.float32)
         self.errors, self.place = np.full(brief.n, np.inf), 0
 

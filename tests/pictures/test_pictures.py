@@ -39,6 +39,7 @@ MIRRORED = {
     "dots": lambda sign: np.linspace(-1, 1, 30)[:, None] * (1, sign),
     "image": lambda sign: np.tri(20)[::sign],
     "graphs": lambda sign: c.sheet([bowl(sign), -bowl(sign)]),
+    "channels": lambda sign: c.sheet(np.dstack([[bowl(1)] * 2, [bowl(sign)] * 2])),
     "images": lambda sign: c.sheet([np.tri(20)[::sign]] * 2),
     "doodles": lambda sign: c.doodle(bowl(sign)),
     "surface": lambda sign: Panel(surface=np.tri(20)[::sign]),

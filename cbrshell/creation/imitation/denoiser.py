@@ -25,6 +25,7 @@ from cbrshell.support.arrays import Array
 
 LOWEST_LEVEL = 0.01  # of noise, in standard units
 DROWNING = 2.5  # noise this many times the examples' widest deviation hides which one lies under it
+BRINK = 0.002  # so near a bound, a value is on it; augmentation moves the last bits
 LEVEL_KNOTS = 16  # the net is told the level by which of these it lies near, on a logarithmic scale
 QUIET = 0.1  # the gain of a block's last layer, so that a new net is nearly a plain pass
 
@@ -108,6 +109,6 @@ class Denoiser:
         errors = (guesses - clean) / scale
         # Guesses are clipped, so overshooting a value at the end of the range is no error. Without this, a net can
         # only come near black, and leaves a haze.
-        errors[np.where(errors < 0, clean <= self.bounds[0], clean >= self.bounds[1])] = 0
+        errors[np.where(errors < 0, clean <= self.bounds[0] + BRINK, clean >= self.bounds[1] - BRINK)] = 0
         self.stack.backward(np.ascontiguousarray(self.layout.fields(errors)).reshape(len(errors), -1), gradient)
         return float(np.square(errors).sum())

@@ -93,7 +93,7 @@ def _as_numbers(examples: Any, columns: list[str] | None) -> Array:
     except ValueError:  # they are ragged
         return _from_objects(examples, columns)
     if not array.ndim:
-        raise CbrError(f"the examples must be an array, a list or a file's name, not a {type(examples).__name__}")
+        raise CbrError(f"the examples must be an array, a list or a file's name, not of type {type(examples).__name__}")
     if not array.size:
         raise CbrError(f"the examples are empty: their shape is {list(array.shape)}")
     if array.dtype.kind not in "buif":

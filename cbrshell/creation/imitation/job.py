@@ -24,9 +24,9 @@ HELD_OUT, MOST_HELD_OUT = 0.08, 128  # a share of the examples, and a count
 MEASURED_VALUES, MOST_MEASURED = 8_000_000, 4000  # limit the examples that the Gaussian and the novelty are taken from
 
 # The default budget: so many multiplications forward, which take about a minute on two cores, and so many steps.
-WORK, FEWEST_STEPS, MOST_STEPS = 2.4e12, 3000, 12_000
+WORK, FEWEST_STEPS, MOST_STEPS = 2.2e12, 2500, 14_000
 BATCH, TABLE_BATCH, LARGE_BATCH = 32, 64, 16
-LARGE = 2000  # places in a pattern
+LARGE = 200  # places in a pattern
 
 FIRST_CHECK, CHECK_GROWTH = 50, 1.2  # novelty is checked at steps ever further apart
 DRAFTS = 160
