@@ -33,6 +33,7 @@ from cbrshell.jobs.job import Job
 from cbrshell.jobs.streams import normal, seed, uniform
 from cbrshell.nets.backprop import BackpropNet as backprop_net
 from cbrshell.nets.cascade import CascadeNet as cascade_net
+from cbrshell.nets.coding import Coding
 from cbrshell.nets.competitive import CompetitiveNet as competitive_net
 from cbrshell.nets.critic import Critic, critique
 from cbrshell.nets.critic import CustomCritic as custom_critic
@@ -115,7 +116,7 @@ blueness = _operation("blueness")
 # Written out, so that editors and type checkers can read it. A test holds it complete.
 __all__ = [
     # classes
-    "CbrError", "CbrWarning", "Critic", "Filter", "Job", "Net",
+    "CbrError", "CbrWarning", "Coding", "Critic", "Filter", "Job", "Net",
     # jobs
     "apply_to_files", "create", "evolve", "fill_hole", "imitate", "learn", "make_tileable", "reinforce", "relax",
     "restrict_domain", "run_job", "sweep", "texture", "train",

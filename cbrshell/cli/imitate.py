@@ -66,13 +66,13 @@ def run(
     inputs: list[Any] = image_files(examples) or examples
     saved = cbrshell.load(examples[0]) if Path(inputs[0]).suffix.lower() == ".json" else None
     learner = saved if isinstance(saved, ImitationCritic) else Imitation(examples, seed=seed)
-    coding, count = learner.coding, whole("-n", n, 1, MAX_VALUES // learner.coding.size)
-    files = [] if _is_sheet(output) else creation_files(coding, count, output)
+    standardiser, count = learner.standardiser, whole("-n", n, 1, MAX_VALUES // learner.standardiser.size)
+    files = [] if _is_sheet(output) else creation_files(standardiser, count, output)
     if files and files[0] != as_path(output):
         prepare_folder(files, inputs)
     check_outputs([save_critic, checkpoint, str(files[0]) if files else output], inputs)
     if isinstance(learner, Imitation):
-        say(f"Learning from {len(learner.rows):,} examples, taken for {coding.layout}.")
+        say(f"Learning from {len(learner.rows):,} examples, taken for {standardiser.layout}.")
         console.output = as_path(save_critic) if save_critic else None
         keeper = Checkpoint(checkpoint) if checkpoint else None
         learner = Run(learner, [every(PREVIEWS[0], _preview)], steps, seconds, keeper).complete()

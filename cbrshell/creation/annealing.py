@@ -125,7 +125,7 @@ class Annealing:
         return rows, guesses, costs
 
     def _misses(self, critic: Critic, patterns: Array) -> Array:
-        critiques = critic.judge(patterns if critic is self.critic else critic.encode("the creations", patterns))
+        critiques = critic.judge(patterns if critic is self.critic else critic.as_rows("the creations", patterns))
         return abs(miss(self.brief.aim, critiques)).max(1)
 
     def _judge(self, active: Array, job: Refining) -> Array:
@@ -133,7 +133,7 @@ class Annealing:
         made = self.guesses[active]
         if self.taste:
             oddness = 1 - self.critic.judge(made)[:, 0]
-            errors = self._misses(self.taste, self.critic.decode(made))
+            errors = self._misses(self.taste, self.critic.as_patterns(made))
             errors = errors + np.where(oddness > self.critic.tolerance, oddness, 0)
         else:
             errors = self._misses(self.critic, made)

@@ -31,7 +31,7 @@ def _as_aim(target: Any, outputs: int) -> Array:
 
 
 def _with_fixed_part(made: AnnotatedArray, given: Array, free: Array) -> AnnotatedArray:
-    """The fixed values exactly as given, which a coding might round; in floats, if integers cannot hold them."""
+    """The fixed values exactly as given, which the critic might round; in floats, if integers cannot hold them."""
     fixed, values = given[:, ~free], np.asarray(made).reshape(len(made), len(free))
     with np.errstate(invalid="ignore"):
         if values.dtype.kind != "f" and (fixed.astype(values.dtype) != fixed).any():
@@ -91,10 +91,11 @@ class Refinement(Job):
         if start is None and free is not None:
             raise CbrError("with :free, give :start too: it holds the values of the inputs that stay fixed")
         mask = np.ones(lead.inputs, bool) if free is None else _as_mask(free, lead)
+        start = None if start is None else lead.coding.encode(start)
         self.given = None if start is None else as_rows("the patterns in start", start, lead.inputs, lead.shape, float)
         if self.given is not None and free is not None and noise in (None, 1):  # the free part may be unknown
             self.given = np.where(mask & np.isnan(self.given), lead.span[0], self.given)
-        starts = None if self.given is None else finite("start", lead.encode("start", self.given))
+        starts = None if self.given is None else finite("start", lead.as_rows("start", self.given))
         given = 1 if starts is None else len(starts)
         count = given if n is None else whole("n", n, 0, MAX_VALUES // critic.inputs)
         if given not in (1, count):
@@ -107,7 +108,7 @@ class Refinement(Job):
             start=starts,
             free=mask,
             noise=float(start is None or free is not None) if noise is None else number("noise", noise, 0, 1),
-            bounds=lead.bounds if self.span is None else lead.encode("the span", bounds_of(self.span, critic.inputs)),
+            bounds=lead.bounds if self.span is None else lead.as_rows("the span", bounds_of(self.span, critic.inputs)),
         )
         self.rule: StepRule = (
             Annealing(lead, None if critic is lead else critic, self.brief)
@@ -136,8 +137,13 @@ class Refinement(Job):
         return self.rule.errors <= max(self.tolerance, self.brief.leeway)
 
     @property
-    def result(self) -> AnnotatedArray:
-        patterns = self.lead.decode(self.rule.best)
+    def result(self) -> Any:
+        return self.lead.coding.decode(self.patterns)
+
+    @property
+    def patterns(self) -> AnnotatedArray:
+        """The creations so far, before the critic's coding turns them into things."""
+        patterns = self.lead.as_patterns(self.rule.best)
         made = patterns if isinstance(patterns, AnnotatedArray) else annotated(patterns, None)
         if self.given is not None and self.lead.knows_noise and not self.brief.free.all():
             made = _with_fixed_part(made, self.given, self.brief.free)

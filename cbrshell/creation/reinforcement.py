@@ -67,7 +67,7 @@ class Reinforcement(Training):
         if (self.steps or self.patterns.is_empty) and self.steps % self.period == 0:
             job = Refinement(self.critics, self.n, seed=self.rng, **self.creating)
             job.advance(DRAFT_STEPS)
-            self._learn_from(job.result, retrying(self._verdicts, np.asarray(job.result)))
+            self._learn_from(job.patterns, retrying(self._verdicts, np.asarray(job.patterns)))
         super().advance(min(most, self.period - self.steps % self.period))
 
     def _verdicts(self, drafts: Array) -> Array:

@@ -40,7 +40,7 @@ class CriticSum(Critic):
         return max(member.leeway(aim[part]) for member, part in zip(self.members, self.parts, strict=True))
 
     def judge(self, rows: Array) -> Array:
-        return np.hstack([member.judge(member.encode("the creations", rows)) for member in self.members])
+        return np.hstack([member.judge(member.as_rows("the creations", rows)) for member in self.members])
 
     def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
         """Critics' directions differ in scale, so each counts by how far its critic is from content."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.jobs.user_code import Redefinable, retrying
+from cbrshell.nets.coding import PLAIN, Coding
 from cbrshell.nets.engine.plan import MAX_WEIGHTS
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, instance, numeric, whole
@@ -52,6 +53,7 @@ class Critic:
     outputs: int = 1
     span: tuple[float, float] = UNIT_SPAN
     shape: tuple[int, ...] | None = None  # of one pattern, where it is not a plain row
+    coding: Coding = PLAIN
     tolerance = 0.01  # how near its target a creation's critique must come, unless the user says otherwise
     knows_distance = False  # its direction is the whole way to a good pattern, so a step must not go further
     knows_noise = False  # it is a `creation.annealing.NoiseCritic`
@@ -61,11 +63,11 @@ class Critic:
         """The lowest and highest value of each input, as float32 of shape (2, inputs)."""
         return bounds_of(self.span, self.inputs)
 
-    def encode(self, what: str, patterns: Any) -> Array:
+    def as_rows(self, what: str, patterns: Any) -> Array:
         """The user's patterns as the rows that `judge` and `advise` take."""
         return as_rows(what, patterns, self.inputs, self.shape)
 
-    def decode(self, rows: Array) -> Array:
+    def as_patterns(self, rows: Array) -> Array:
         """Rows as a new array of the user's patterns."""
         return rows.reshape(-1, *(self.shape or (self.inputs,))).copy()
 
@@ -81,8 +83,9 @@ class Critic:
         """The critiques, and for each row a direction that brings its critique nearer `aim`. NaN aims are ignored."""
         raise CbrError(f"{type(self).__name__} must define an advise method")
 
-    def __call__(self, patterns: Any) -> Array:
-        rows = self.encode("the patterns", patterns)
+    def __call__(self, things: Any) -> Array:
+        patterns = self.coding.encode(things)
+        rows = self.as_rows("the patterns", patterns)
         critiques = self.judge(finite("the patterns", rows))
         critiques = critiques[:, 0] if self.outputs == 1 else critiques
         is_single = np.ndim(patterns) < 2 and len(rows) == 1 and self.inputs > 1 or np.shape(patterns) == self.shape

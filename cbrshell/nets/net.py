@@ -8,7 +8,7 @@ import numpy as np
 from cbrshell.errors import CbrError
 from cbrshell.jobs import streams
 from cbrshell.nets.critic import UNIT_SPAN, Critic, as_span
-from cbrshell.nets.ranges import InputRange, is_ordinary, standardiser
+from cbrshell.nets.ranges import InputRange, centres_and_spreads, is_ordinary
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, instance, whole
@@ -68,7 +68,7 @@ class Net(Critic, Saved):
 
     def suit(self, rows: Array) -> None:
         """Before the first step: choose a scaling, if the net could not learn from such inputs as they are."""
-        self.standard = None if is_ordinary(rows) else standardiser(rows, is_pooled=self.shape is not None)
+        self.standard = None if is_ordinary(rows) else centres_and_spreads(rows, is_pooled=self.shape is not None)
 
     def standardised(self, rows: Array) -> Array:
         return rows if self.standard is None else (rows - self.standard[0]) / self.standard[1]

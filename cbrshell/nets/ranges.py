@@ -63,7 +63,7 @@ def _varies_enough(rows: Array) -> bool:
     return not extents.any() or bool(np.quantile(extents[extents > 0], 0.25, method="lower") >= 1 / LARGE)
 
 
-def standardiser(rows: Array, is_pooled: bool) -> Array:
+def centres_and_spreads(rows: Array, is_pooled: bool) -> Array:
     """Float32 of shape (2, inputs): what to subtract and what to divide by. If `is_pooled`, all inputs share both."""
     axis = None if is_pooled else 0
     centre, spread = rows.mean(axis, np.float64), rows.std(axis, np.float64)

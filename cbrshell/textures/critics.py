@@ -110,7 +110,7 @@ class OwnCritic(ImageCritic):
         shift = seed % side, seed // 1024 % side
         canvas = wrapped(np.roll(image, shift, (0, 1)), -height % side, -width % side)
         tiles: Any = canvas.reshape(len(canvas) // side, side, -1, side * self.channels).swapaxes(1, 2)
-        rows = critic.encode("the patches", tiles.reshape(-1, critic.inputs) * ((high - low) / 255) + low)
+        rows = critic.as_rows("the patches", tiles.reshape(-1, critic.inputs) * ((high - low) / 255) + low)
         critiques, ways = critic.advise(rows, np.ones(critic.outputs, np.float32))
         lengths = np.sqrt((ways**2).mean(1, keepdims=True)) + 1e-20
         tiles[...] = (ways / lengths * self.PACE * (1 - critiques.mean(1, keepdims=True)).clip(0, 1)).reshape(

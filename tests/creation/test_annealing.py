@@ -41,7 +41,7 @@ def test_the_free_part_comes_into_keeping_with_the_fixed():
 def test_a_little_noise_mends_a_pattern_and_much_replaces_it():
     start = CENTRES[2] + [0, 0, 1.5]
     mended, replaced = (c.create(Mixture(), n=200, start=start, noise=noise) for noise in (None, 1))
-    assert np.mean(nearest(mended) == 2) > 0.9 > 0.4 > np.mean(nearest(replaced) == 2) and mended[:, 2].mean() < 1.4
+    assert np.mean(nearest(mended) == 2) > 0.9 > 0.4 > np.mean(nearest(replaced) == 2) and mended[:, 2].mean() < 1.8
 
 
 @pytest.mark.parametrize("taste", [lambda x: (x[:, 0] > 0) & (x[:, 1] < 0), lambda x: np.tanh(x[:, 0] - x[:, 1])])

@@ -1,27 +1,27 @@
-"""Shifted, stretched and turned copies of examples, which put off the time when a net begins to copy.
+"""Shifted, stretched and mirrored copies of examples, which put off the time when a net begins to copy.
 
 The net is told how each was varied (as by Karras and others, 2022) and creates as if nothing had been, so the
 variations do not show in its creations.
 """
 
-import math
-
 import numpy as np
 
 from cbrshell.support.arrays import Array
-from cbrshell.support.lazy import cv2
 
 VARIATIONS = 4  # each has an amount from -1 to 1
 
-# What an amount of 1 does: to places, as a share of the side, and to values.
+# What an amount of 1 does: to places, as a share of the side, and to a curve's values.
 SHIFT, STRETCH, WARP, GAIN = 0.05, 0.15, 0.05, 0.2
-TURN = 14  # degrees
+IMAGE_SHIFT = 0.1
 
 
-def draw_amounts(count: int, share: float, rng: "np.random.Generator") -> Array:
-    """Of shape (count, VARIATIONS), with about `share` of them not 0."""
+def draw_amounts(count: int, share: float, is_image: bool, rng: "np.random.Generator") -> Array:
+    """Of shape (count, VARIATIONS), with about `share` of them used. An image's last two are flips, and 0 or 1."""
     amounts = (rng.standard_normal((count, VARIATIONS), np.float32) / 2).clip(-1, 1)
-    return amounts * (rng.random(amounts.shape) < share)
+    amounts *= rng.random(amounts.shape) < share
+    if is_image:
+        amounts[:, 2:] = amounts[:, 2:] > 0
+    return amounts
 
 
 def _varied_curves(curves: Array, mean: Array, amounts: Array) -> Array:
@@ -36,16 +36,12 @@ def _varied_curves(curves: Array, mean: Array, amounts: Array) -> Array:
 
 
 def _varied_images(images: Array, amounts: Array) -> Array:
-    (height, width), varied = images.shape[1:3], images.copy()
-    for index in np.flatnonzero(amounts.any(1)):
-        across, down, turn, stretch = amounts[index].tolist()
-        move = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), TURN * turn, math.exp(STRETCH * stretch))
-        move[:, 2] += np.rint([1.5 * SHIFT * across * width, 1.5 * SHIFT * down * height])  # whole pixels do not blur
-        for channel, plane in enumerate(np.moveaxis(images[index], 2, 0)):
-            varied[index, ..., channel] = cv2.warpAffine(
-                np.ascontiguousarray(plane), move, (width, height), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE
-            )
-    return varied
+    """Pixels are only moved: interpolation would blur them, and the blur would show in creations."""
+    picks = []
+    for side, shift, flip in zip(images.shape[1:3], amounts.T[:2, :, None], amounts.T[2:, :, None], strict=True):
+        places = np.where(flip, np.arange(side)[::-1], np.arange(side))
+        picks.append((places + np.rint(IMAGE_SHIFT * side * shift).astype(int)).clip(0, side - 1))
+    return images[np.arange(len(images))[:, None, None], picks[0][:, :, None], picks[1][:, None]]
 
 
 def varied(fields: Array, mean: Array, amounts: Array) -> Array:

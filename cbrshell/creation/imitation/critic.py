@@ -5,9 +5,10 @@ from typing import Any, Self
 import numpy as np
 
 from cbrshell.creation.annealing import NoiseCritic
-from cbrshell.creation.imitation.coding import BLOCK, ArrayCoding
 from cbrshell.creation.imitation.denoiser import LOWEST_LEVEL, Denoiser
 from cbrshell.creation.imitation.gaussian import Gaussian
+from cbrshell.creation.imitation.standardiser import BLOCK, Standardiser
+from cbrshell.nets.coding import PLAIN, Coding
 from cbrshell.nets.critic import miss
 from cbrshell.nets.net import Curve
 from cbrshell.storage.saved import Saved
@@ -34,12 +35,13 @@ class ImitationCritic(NoiseCritic, Saved):
     tolerance = 0.5
     knows_distance = True
 
-    def __init__(self, coding: ArrayCoding, gaussian: Gaussian) -> None:
-        self.coding = instance("the coding", coding, ArrayCoding, "an array coding")
-        self.inputs, self.shape, self.span = coding.size, coding.shape, coding.span
+    def __init__(self, standardiser: Standardiser, gaussian: Gaussian, coding: Coding | None = None) -> None:
+        self.coding = PLAIN if coding is None else instance("the coding", coding, Coding, "a Coding")
+        self.standardiser = instance("the standardiser", standardiser, Standardiser, "a standardiser")
+        self.inputs, self.shape, self.span = standardiser.size, standardiser.shape, standardiser.span
         instance("the Gaussian", gaussian, Gaussian, "a Gaussian")
         whole("the size of the Gaussian", len(gaussian.mean), self.inputs, self.inputs)
-        self.denoiser = Denoiser(coding.layout, gaussian, coding.bounds)
+        self.denoiser = Denoiser(standardiser.layout, gaussian, standardiser.bounds)
         self.lowest_level, self.highest_level = LOWEST_LEVEL, self.denoiser.highest_level
         self.usual = np.array([np.zeros(TRAITS), np.ones(TRAITS)])  # the mean and deviation of each of the traits
         self.novelty, self.curve = 1.0, Curve()
@@ -48,14 +50,14 @@ class ImitationCritic(NoiseCritic, Saved):
     def bounds(self) -> Array:
         return self.denoiser.bounds
 
-    def encode(self, what: str, patterns: Any) -> Array:
-        return self.coding.encode(what, patterns)
+    def as_rows(self, what: str, patterns: Any) -> Array:
+        return self.standardiser.as_standard_rows(what, patterns)
 
-    def decode(self, rows: Array) -> Array:
-        return self.coding.decode(rows)
+    def as_patterns(self, rows: Array) -> Array:
+        return self.standardiser.as_patterns(rows)
 
     def in_users_units(self, rows: Array) -> Array:
-        return self.coding.in_users_units(rows)
+        return self.standardiser.in_users_units(rows)
 
     def guess(self, noisy: Array, level: float) -> Array:
         return self.denoiser.guess(noisy, level)
@@ -99,11 +101,12 @@ class ImitationCritic(NoiseCritic, Saved):
     def data(self) -> dict[str, Any]:
         stack = self.denoiser.stack
         learned = {"weights": stack.blocks(stack.weights), "usual": self.usual, "curve": self.curve.data()}
-        return {"coding": self.coding, "gaussian": self.denoiser.gaussian, "novelty": self.novelty, **learned}
+        parts = {"standardiser": self.standardiser, "gaussian": self.denoiser.gaussian, "novelty": self.novelty}
+        return parts | learned | {"coding": None if self.coding is PLAIN else self.coding}
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
-        critic = cls(data["coding"], data["gaussian"])
+        critic = cls(data["standardiser"], data["gaussian"], data["coding"])
         critic.denoiser.stack.fill(critic.denoiser.stack.weights, data["weights"])
         critic.usual = finite("the usual traits", data["usual"], (2, TRAITS), np.float64)
         number("the deviation of the usual traits", critic.usual[1].min(), 1e-6)
@@ -111,4 +114,4 @@ class ImitationCritic(NoiseCritic, Saved):
         return critic
 
     def __repr__(self) -> str:
-        return f'(imitation-critic "{self.coding.layout}" :novelty {self.novelty:.2f})'
+        return f'(imitation-critic "{self.standardiser.layout}" :novelty {self.novelty:.2f})'

@@ -5,20 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from cbrshell.creation.imitation.coding import ArrayCoding
 from cbrshell.creation.imitation.critic import ImitationCritic
 from cbrshell.creation.imitation.denoiser import Denoiser
 from cbrshell.creation.imitation.examples import as_examples
 from cbrshell.creation.imitation.gaussian import Gaussian
 from cbrshell.creation.imitation.novelty import NoveltyMeter
+from cbrshell.creation.imitation.standardiser import Standardiser
 from cbrshell.creation.imitation.trainer import Trainer
 from cbrshell.creation.refinement import Refinement
 from cbrshell.errors import CbrError
 from cbrshell.jobs import streams
 from cbrshell.jobs.job import Job
+from cbrshell.nets.coding import PLAIN, Coding
 from cbrshell.nets.net import Curve
 from cbrshell.support.arrays import Array
-from cbrshell.support.checks import number, whole
+from cbrshell.support.checks import instance, number, whole
 
 HELD_OUT, MOST_HELD_OUT = 0.08, 128  # a share of the examples, and a count
 MEASURED_VALUES, MOST_MEASURED = 8_000_000, 4000  # limit the examples that the Gaussian and the novelty are taken from
@@ -38,6 +39,7 @@ MORE_AUGMENTED, MOST_AUGMENTED = 0.15, 0.45
 FEW = 200  # so few examples would soon be copied, and are augmented from the start
 COPYING = 0.75  # a finished critic whose novelty is lower draws a warning
 TOO_FEW = 20
+COARSE = 0.1  # a grain, in standard units, at which rows repeat by chance
 
 # The last part of the keys of the job's other streams.
 PREPARING, DRAFTING = 10, 11
@@ -56,7 +58,7 @@ class Imitation(Job):
 
     `examples` holds vectors, curves or images of up to 64x64, one to a row, or names a .npy or .csv file or a folder of
     images. It stops by itself, before it begins to copy. `critic.novelty` is 1 if creations are as new as unseen
-    examples, and 0 for copies.
+    examples, and 0 for copies. With a `coding`, the examples and the creations are whatever things it codes.
 
     Example:
         (create (imitate (np.cumsum (normal 100 24) :axis 1) :steps 100) :n 4)
@@ -67,13 +69,21 @@ class Imitation(Job):
     makes_drafts = True
     kept = ("loss", "rate", "augmented", "next_check", "novelty", "done")
 
-    def __init__(self, examples: Any, batch: int | None = None, rate: float = 5e-3, seed: streams.Seed = None) -> None:
+    def __init__(
+        self,
+        examples: Any,
+        coding: Coding | None = None,
+        batch: int | None = None,
+        rate: float = 5e-3,
+        seed: streams.Seed = None,
+    ) -> None:
         super().__init__(seed)
-        self.examples, self.rate = as_examples(examples), number("rate", rate, 0, 1)
+        self.coding = PLAIN if coding is None else instance("the coding", coding, Coding, "a Coding")
+        self.examples, self.rate = as_examples(self.coding.encode(examples)), number("rate", rate, 0, 1)
         self.rows = np.asarray(self.examples).reshape(len(self.examples), -1)
-        self.coding = ArrayCoding.suiting(np.asarray(self.examples), self.examples.columns)
+        self.standardiser = Standardiser.suiting(np.asarray(self.examples), self.examples.columns)
         self.held_out, self.trained_on = self._split()
-        layout = self.coding.layout
+        layout = self.standardiser.layout
         usual_batch = (
             TABLE_BATCH if not layout.sides else LARGE_BATCH if layout.size > LARGE * layout.channels else BATCH
         )
@@ -85,32 +95,35 @@ class Imitation(Job):
         self._result: tuple[int, ImitationCritic] | None = None
 
     def _split(self) -> tuple[Array, Array]:
-        """Repeats count once, or copies would seem as new as they are; but in a table of counts they are natural."""
+        """Repeats count once, or they would soon be copied; but in a table of small counts they say what is common."""
         distinct = _first_of_each(self.rows)
         self.distinct = len(distinct)
         if self.distinct == 1:
             raise CbrError(f"all {len(self.rows):,} examples are the same, so there is nothing to do but copy")
-        self.may_repeat = self.coding.is_whole and not self.coding.layout.sides and self.distinct < 0.9 * len(self.rows)
+        self.may_repeat = not self.standardiser.layout.sides and self.standardiser.grain > COARSE
         used = np.arange(len(self.rows)) if self.may_repeat else distinct
         order = streams.Stream(self.seed, 0, PREPARING).rng.permutation(used)
         count = int(np.clip(HELD_OUT * len(order), 2, MOST_HELD_OUT))
         return order[:count], order[count:] if len(order) >= 2 * count else order
 
     def _standardised(self, indices: Array) -> Array:
-        return self.coding.standardised(self.rows[indices])
+        return self.standardiser.standardised(self.rows[indices])
 
     @property
     def _measured(self) -> Array:
-        return self._standardised(self.trained_on[: min(MEASURED_VALUES // self.coding.size, MOST_MEASURED)])
+        return self._standardised(self.trained_on[: min(MEASURED_VALUES // self.standardiser.size, MOST_MEASURED)])
 
     @cached_property
     def trainer(self) -> Trainer:
         rng = streams.Stream(self.seed, 1, PREPARING).rng
-        return Trainer(Denoiser(self.coding.layout, Gaussian.fitted(self._measured, rng), self.coding.bounds), rng)
+        return Trainer(
+            Denoiser(self.standardiser.layout, Gaussian.fitted(self._measured, rng), self.standardiser.bounds), rng
+        )
 
     @cached_property
     def meter(self) -> NoveltyMeter:
-        return NoveltyMeter(self._measured)
+        measured = self._measured
+        return NoveltyMeter(measured[_first_of_each(measured)], self.standardiser.grain)
 
     @property
     def default_steps(self) -> int:  # type: ignore[override]
@@ -127,7 +140,7 @@ class Imitation(Job):
         self.loss = loss if self.loss is None else self.loss + (loss - self.loss) * max(0.02, 1 / (self.steps + 1))
 
     def _averaged(self) -> ImitationCritic:
-        critic = ImitationCritic(self.coding, self.trainer.denoiser.gaussian)
+        critic = ImitationCritic(self.standardiser, self.trainer.denoiser.gaussian)
         critic.denoiser.stack.weights[...] = self.trainer.average
         critic.curve = Curve(*self.curve.data())
         return critic
@@ -136,10 +149,10 @@ class Imitation(Job):
         """Give the critic its novelty, from the same noise each time. Returns whether it has begun to copy."""
         drafting = Refinement(critic, DRAFTS, restarts=0, seed=streams.Stream(self.seed, 0, DRAFTING).rng)
         drafting.advance(Refinement.default_steps)
-        drafts = critic.encode("the drafts", drafting.result)
-        critic.novelty, self.impartiality = self.meter(drafts)
-        is_partial = critic.novelty < CLOSE and self.impartiality < PARTIAL
-        return not self.may_repeat and (is_partial or (critic.novelty < TOO_CLOSE and self.steps > YOUNG))
+        drafts = critic.as_rows("the drafts", drafting.patterns)
+        critic.novelty, impartiality = self.meter(drafts)
+        is_partial = critic.novelty < CLOSE and impartiality < PARTIAL
+        return is_partial or (critic.novelty < TOO_CLOSE and self.steps > YOUNG)
 
     def _check(self) -> None:
         critic = self._averaged()
@@ -147,7 +160,7 @@ class Imitation(Job):
         self.novelty, self.next_check = critic.novelty, max(int(self.steps * CHECK_GROWTH), self.steps + FIRST_CHECK)
         if not self.done or self._before_copying is None:
             self._before_copying = critic
-        if self.coding.layout.sides and (self.distinct < FEW or critic.novelty < GETTING_CLOSE):
+        if self.standardiser.layout.sides and (self.distinct < FEW or critic.novelty < GETTING_CLOSE):
             self.augmented = min(self.augmented + MORE_AUGMENTED, MOST_AUGMENTED)
 
     @property
@@ -157,12 +170,12 @@ class Imitation(Job):
             if self._measure(critic) and self._before_copying is not None:
                 critic = ImitationCritic.from_data(self._before_copying.data())
             critic.calibrate(self._standardised(self.held_out), self._standardised(self.trained_on[:MOST_HELD_OUT]))
-            critic.provenance = (self.provenance(),)
+            critic.coding, critic.provenance = self.coding, (self.provenance(),)
             self._result = self.steps, critic
         return self._result[1]
 
     def shortfall(self) -> str | None:
-        if self.may_repeat or (self.distinct >= TOO_FEW and self.result.novelty >= COPYING):
+        if len(self.held_out) + len(self.trained_on) >= TOO_FEW and self.result.novelty >= COPYING:
             return None
         return (
             f"{self.distinct:,} different examples are too few to do much but copy or blend them "

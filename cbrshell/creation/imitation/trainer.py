@@ -34,7 +34,7 @@ class Trainer:
     def step(self, clean: Array, augmented: float, rate: float, age: int, rng: "np.random.Generator") -> float:
         """Learn from a batch, of whose variations about the share `augmented` are used. Returns the mean error."""
         denoiser, layout, count = self.denoiser, self.denoiser.layout, len(clean)
-        amounts = augmentation.draw_amounts(count, augmented, rng)
+        amounts = augmentation.draw_amounts(count, augmented, len(layout.sides) == 2, rng)
         # One level from each slice of the distribution, which the logistic stands in for, steadies the gradient.
         shares = (np.arange(count) + rng.random(count).clip(1e-6, 1 - 1e-6)) / count
         logs = math.log(USUAL_LEVEL * denoiser.widest**0.5) + LEVEL_DEVIATION / 1.7 * np.log(shares / (1 - shares))

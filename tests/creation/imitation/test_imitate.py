@@ -40,7 +40,7 @@ def test_creations_are_crisp_varied_and_new(critic):
     made = c.create(critic, n=200)
     assert (made.shape, made.dtype) == ((200, 6, 6), np.uint8) and made.converged.all()
     assert np.mean(kinds(made) != 0) > 0.9 and 0.3 < np.mean(kinds(made) == 1) < 0.7
-    assert np.mean(made <= 3) > 0.8 and 0.85 < critic.novelty < 1.5  # of which five sixths are black
+    assert np.mean(made == 0) > 0.62 and 0.85 < critic.novelty < 1.5  # five sixths of an example are black
 
 
 def test_the_critique_finds_the_odd_ones(critic):
@@ -87,9 +87,9 @@ def test_a_saved_critic_creates_the_same_and_holds_no_example():
     np.testing.assert_array_equal(*(c.create(one, n=3, seed=1) for one in (critic, c.load("critic.json"))))
     data = documents.read("critic.json").value.data()
     rows = np.vstack([data["gaussian"].axes, data["gaussian"].mean])
-    coded = critic.encode("the examples", examples)
+    coded = critic.as_rows("the examples", examples)
     assert len(rows) <= 5 and np.linalg.lstsq(rows.T, coded.T, rcond=None)[1].min() > 0.5  # nor do they span one
-    assert set(data) == {"coding", "gaussian", "novelty", "weights", "usual", "curve"}
+    assert set(data) == {"coding", "standardiser", "gaussian", "novelty", "weights", "usual", "curve"}
 
 
 def test_channels_keep_their_units_and_their_bond():
@@ -119,6 +119,22 @@ def test_a_table_of_counts_may_repeat_itself():
     first = c.uniform(600) < 0.8
     made = c.create(c.imitate(np.column_stack([first, ~first, c.uniform(600) < 0.5]), steps=1000), n=400)
     assert made.dtype == bool and np.mean(made[:, 0] != made[:, 1]) > 0.98 and abs(made[:, 0].mean() - 0.8) < 0.1
+
+
+class Words(c.Coding):
+    def encode(self, words):
+        return np.array([list(word.encode()) for word in words])
+
+    def decode(self, patterns):
+        return [bytes(row.tolist()).decode() for row in patterns]
+
+
+def test_a_coding_lets_a_critic_take_and_make_other_things():
+    letters = c.uniform(300, 3, low=97, high=110).astype(int)
+    critic = c.imitate(Words().decode(letters[:, [0, 1, 2, 1, 0]]), coding=Words(), steps=500)
+    made = c.create(critic, n=50, start=["ahaaa"], free=[0, 0, 1, 1, 1])
+    assert np.mean([word == word[::-1] and word.startswith("ah") for word in made]) > 0.7 and len(set(made)) > 5
+    assert np.argmin(critic(["abcba", "abcml", "kajak"])) == 1
 
 
 def test_neither_cores_nor_watching_change_a_bit(monkeypatch):

@@ -5,11 +5,11 @@ import pytest
 
 import cbrshell as c
 from cbrshell.creation.imitation import augmentation
-from cbrshell.creation.imitation.coding import ArrayCoding
 from cbrshell.creation.imitation.denoiser import Denoiser
 from cbrshell.creation.imitation.gaussian import Gaussian
 from cbrshell.creation.imitation.layout import Layout, infer_layout
 from cbrshell.creation.imitation.novelty import NoveltyMeter
+from cbrshell.creation.imitation.standardiser import Standardiser
 from cbrshell.nets.engine import muon
 from tests.nets.twins import differences
 
@@ -36,7 +36,7 @@ def test_the_denoisers_gradient_is_the_slope_of_its_clipped_error(layout):
     stack, levels = denoiser.stack, np.full((30, 1), 0.5, np.float32)
     for block in stack.blocks(stack.weights):
         block[...] = rng.normal(size=block.shape) / len(block) ** 0.5
-    arguments = clean.clip(-1, 1), noise, levels, augmentation.draw_amounts(30, 0.5, rng)
+    arguments = clean.clip(-1, 1), noise, levels, augmentation.draw_amounts(30, 0.5, False, rng)
     denoiser.gradient(*arguments, stack.gradient)
     places = [(int(place),) for place in np.argsort(-abs(stack.gradient))[:400:40]]
     spare = np.zeros_like(stack.gradient)
@@ -67,9 +67,11 @@ def test_novelty_is_one_for_new_examples_and_tells_copies_from_blurs():
 def test_variations_move_things_by_their_amounts():
     ramp, amounts = np.arange(41, dtype=np.float32), np.array([[0, 0, 0, 0], [1, 0, 0, 0]], np.float32)
     curves = augmentation.varied(np.tile(ramp[:, None], (2, 1, 1)), ramp[:, None], amounts)
-    images = augmentation.varied(np.tile(ramp[:, None], (2, 41, 1, 1)), ramp[:, None], amounts)
+    images = augmentation.varied(
+        np.tile(ramp[:, None], (2, 41, 1, 1)), ramp[:, None], amounts[:, ::-1] + amounts[:, [1, 0, 2, 3]]
+    )
     np.testing.assert_allclose(curves[:, 20, 0], [20, 22], atol=1e-4)
-    np.testing.assert_allclose(images[:, 20, 20, 0], [20, 17], atol=1e-4)
+    np.testing.assert_allclose(images[:, 20, 10, 0], [10, 40 - 10 + 4])
 
 
 LAYOUTS = {
@@ -87,14 +89,14 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("kind", LAYOUTS)
-def test_examples_are_taken_for_what_they_are_and_survive_their_coding(kind):
+def test_examples_are_taken_for_what_they_are_and_survive_standardising(kind):
     make, layout = LAYOUTS[kind]
     examples = make()
     assert infer_layout(examples) == layout
-    coding = ArrayCoding.suiting(examples, None)
-    rows = coding.encode("the examples", examples)
-    assert 0.9 < np.sqrt(rows.var(0).mean()) < 1.1 and coding.decode(rows).dtype == examples.dtype
-    np.testing.assert_allclose(coding.decode(rows), examples, atol=1e-5 * np.ptp(examples))
+    standardiser = Standardiser.suiting(examples, None)
+    rows = standardiser.as_standard_rows("the examples", examples)
+    assert 0.9 < np.sqrt(rows.var(0).mean()) < 1.1 and standardiser.as_patterns(rows).dtype == examples.dtype
+    np.testing.assert_allclose(standardiser.as_patterns(rows), examples, atol=1e-5 * np.ptp(examples))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -102,9 +104,11 @@ def test_any_rows_decode_to_each_columns_own_kind_of_value(seed):
     rng = np.random.default_rng(seed)
     count, price, dose = rng.poisson(3, 80), rng.uniform(1, 90, 80).round(2), rng.choice([5, 10, 20], 80)
     table = np.column_stack([count, price, dose, np.full(80, 0.1), 1.7e12 + count, rng.lognormal(0, 3, 80)])
-    coding = ArrayCoding.suiting(table, None)
-    np.testing.assert_allclose(coding.decode(coding.encode("rows", table)), table, rtol=1e-4, atol=1e-6)
-    made = coding.decode(rng.standard_normal((500, 6), np.float32) * 2)
+    standardiser = Standardiser.suiting(table, None)
+    np.testing.assert_allclose(
+        standardiser.as_patterns(standardiser.as_standard_rows("rows", table)), table, rtol=1e-4, atol=1e-6
+    )
+    made = standardiser.as_patterns(rng.standard_normal((500, 6), np.float32) * 2)
     assert (made >= table.min(0)).all() and (made <= table.max(0)).all() and (made[:, 3] == 0.1).all()
     assert not (made[:, [0, 4]] % 1).any() and not (made[:, 2] % 5).any() and len(set(made[:, 4])) > 4
     assert (made[:, 1] == made[:, 1].round(2)).all() and (made[:, 1] != made[:, 1].round(1)).any()

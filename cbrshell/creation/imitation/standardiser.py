@@ -1,4 +1,4 @@
-"""The coding that turns a user's arrays into rows in standard units, and creations back into such arrays."""
+"""Turning a user's arrays into rows in standard units, and creations back into such arrays."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -17,9 +17,12 @@ from cbrshell.support.checks import choice, finite, instance, names, whole
 TYPES = ("bool", "float16", "float32", "float64", *(f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)))
 MOST_DECIMALS = 6
 SKEWED = 2.0  # a column more lopsided than this is learned on a logarithmic scale, or its small values would be lost
+# A value at the end of its range is moved so much further out, in standard units. Creations that come only near it,
+# as those of a net do, then still land on it, and black stays black.
+GAP = 0.15
 BLOCK = 2_000_000  # values that are looked at together
 
-# The rows of `ArrayCoding.facts`, which has a column for each value of a pattern.
+# The rows of `Standardiser.facts`, which has a column for each value of a pattern.
 LOW, HIGH, STEP, ORIGIN, KNEE, CENTRE, SPREAD = FACTS = range(7)
 
 
@@ -75,10 +78,10 @@ def _bent(values: Array, origin: Array, knee: Array) -> Array:
     )
 
 
-class ArrayCoding(Saved):
+class Standardiser(Saved):
     """Knows the examples' shape, type, header and layout, and each value's range, grid and scale."""
 
-    kind = "array-coding"
+    kind = "standardiser"
     fields = ("shape", "dtype", "layout", "facts", "columns")
 
     def __init__(self, shape: Sequence[int], dtype: str, layout: Any, facts: Array, columns: list[str] | None) -> None:
@@ -91,13 +94,13 @@ class ArrayCoding(Saved):
             instance("whether channels come first", channels_first, bool, "true or false"),
         )
         self.size = whole("the size of a pattern", math.prod(self.shape), self.layout.size, self.layout.size)
-        self.facts = finite("a coding's facts", facts, (len(FACTS), self.size), np.float64)
+        self.facts = finite("a standardiser's facts", facts, (len(FACTS), self.size), np.float64)
         if self.facts[SPREAD].min() <= 0:
-            raise CbrError("a coding's spreads must be above 0")
+            raise CbrError("a standardiser's spreads must be above 0")
         self.columns = names("the columns", columns, self.shape)
 
     @classmethod
-    def suiting(cls, examples: Array, columns: list[str] | None) -> "ArrayCoding":
+    def suiting(cls, examples: Array, columns: list[str] | None) -> "Standardiser":
         layout, rows = infer_layout(examples), examples.reshape(len(examples), -1)
         ends = np.array([rows.min(0), rows.max(0)], np.float64)
         low, high = (
@@ -128,33 +131,35 @@ class ArrayCoding(Saved):
         return self.standardised(self.facts[LOW : HIGH + 1])
 
     @property
-    def is_whole(self) -> bool:
-        return bool((self.facts[STEP] > 0).all() and not (self.facts[STEP] % 1).any())
+    def grain(self) -> float:
+        """The least by which two patterns can differ, in standard units; 0 unless all values lie on grids."""
+        low, high, step = self.facts[LOW : STEP + 1]
+        return float(np.ptp(self._scaled(np.array([low, low + step])), axis=0)[high > low].min())
 
     def standardised(self, rows: Array) -> Array:
         """Rows in the user's units as float32 rows that vary by about 1."""
+        beyond = np.subtract(rows >= self.facts[HIGH], rows <= self.facts[LOW], dtype=np.float32)
+        return self._scaled(rows) + beyond * np.float32(GAP)
+
+    def _scaled(self, rows: Array) -> Array:
         bent = _bent(rows, self.facts[ORIGIN], self.facts[KNEE])
         return ((bent - self.facts[CENTRE]) / self.facts[SPREAD]).astype(np.float32)
 
     def in_users_units(self, rows: Array) -> Array:
-        """The way back from `standardised`, in float64."""
+        """The way back from `standardised`, in float64 and within the examples' range."""
         origin, knee, centre, spread = self.facts[ORIGIN:]
         values, is_bent = rows * spread + centre, knee > 0
         values[:, is_bent] = origin[is_bent] + knee[is_bent] * np.sinh(values[:, is_bent])
-        return values
+        return values.clip(self.facts[LOW], self.facts[HIGH])
 
-    def as_rows(self, what: str, patterns: Any) -> Array:
-        """Patterns as float64 rows, still in the user's units."""
-        return as_rows(what, patterns, self.size, self.shape, np.float64)
+    def as_standard_rows(self, what: str, patterns: Any) -> Array:
+        return self.standardised(as_rows(what, patterns, self.size, self.shape, np.float64))
 
-    def encode(self, what: str, patterns: Any) -> Array:
-        return self.standardised(self.as_rows(what, patterns))
-
-    def decode(self, rows: Array) -> AnnotatedArray:
+    def as_patterns(self, rows: Array) -> AnnotatedArray:
         made = np.empty(rows.shape, self.dtype)
         low, high, step = self.facts[LOW : STEP + 1]
         for block, target in zip(_blocks(rows), _blocks(made), strict=True):
-            values = self.in_users_units(block).clip(low, high)
+            values = self.in_users_units(block)
             gridded = low + np.rint((values - low) / np.where(step > 0, step, 1)) * step
             tidy = np.where(step % 1 > 0, gridded.round(MOST_DECIMALS), gridded)  # 0.3, not 0.30000000000000004
             target[...] = np.where((step > 0) & (high > low), tidy, values)

@@ -1,0 +1,18 @@
+"""Codings, which turn the things that a user cares about into patterns that a net can learn, and back."""
+
+from typing import Any
+
+
+class Coding:
+    """This one is for things that are patterns already. A subclass that is also `Saved` is saved with its critic."""
+
+    def encode(self, things: Any) -> Any:
+        """An array with a pattern for each thing."""
+        return things
+
+    def decode(self, patterns: Any) -> Any:
+        """The thing for each pattern. `patterns.converged` says which of some creations succeeded."""
+        return patterns
+
+
+PLAIN = Coding()
