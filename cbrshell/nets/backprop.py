@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,18 @@ def _sides_and_channels(sizes: list[Any]) -> tuple[tuple[int, ...], int]:
     return shape[:axes], math.prod(shape[axes:])
 
 
+@lru_cache(maxsize=32)
+def _chain(sizes: tuple[Any, ...], activation: str, output: str) -> Chain:
+    """The layers after the inputs."""
+    layers: list[Layer] = []
+    for size in sizes[:-1]:
+        layers.append(size if isinstance(size, Layer) else Dense(size))
+        if activation != "linear" and not isinstance(size, Pooling):
+            layers.append(Activation(activation))
+    layers.append(Dense(sizes[-1]))
+    return Chain(*layers) if output == "linear" else Chain(*layers, Squashing(output))
+
+
 class BackpropNet(Net):
     """A net with the given numbers of units in its layers, inputs first.
 
@@ -86,18 +99,9 @@ class BackpropNet(Net):
         sides, channels = _sides_and_channels(self.sizes)
         self.inputs, self.outputs = math.prod(sides) * channels, self.sizes[-1]
         self.shape = tuple(self.sizes[0]) if np.size(self.sizes[0]) > 1 else None
-        self.stack = Stack(self._chain(), sides, channels)
+        self.stack = Stack(_chain(tuple(self.sizes[1:]), self.activation, self.output), sides, channels)
         self.stack.randomise(streams.generator(seed), SIGMOID_GAIN if self.activation == "sigmoid" else 1)
         self.configure(rate=self.rate if rate is None else rate, momentum=momentum)
-
-    def _chain(self) -> Chain:
-        layers: list[Layer] = []
-        for size in self.sizes[1:-1]:
-            layers.append(size if isinstance(size, Layer) else Dense(size))
-            if self.activation != "linear" and not isinstance(size, Pooling):
-                layers.append(Activation(self.activation))
-        layers.append(Dense(self.outputs))
-        return Chain(*layers) if self.output == "linear" else Chain(*layers, Squashing(self.output))
 
     @property
     def parameters(self) -> Array:
@@ -132,13 +136,13 @@ class BackpropNet(Net):
         return 0.0 if self.output == "linear" else classifier_leeway(aim, -1 if self.output == "tanh" else 0)
 
     def _respond(self, rows: Array, aim: Array, directions: Array) -> Array:
-        stack, rows, outputs = self.stack, self.standardised(rows), np.empty((len(rows), self.outputs), np.float32)
-
-        def respond(block: slice) -> None:
-            part = rows[block]
-            kernels.respond(stack.state, *stack.workspace(len(part)), part, outputs[block], aim, directions[block])
-
-        stack.in_blocks(len(rows), respond)
+        stack, count = self.stack, len(rows)
+        if count > stack.block:
+            parts = stack.in_blocks(count, lambda block: self._respond(rows[block], aim, directions[block]))
+            return np.concatenate(parts)
+        outputs = np.empty((count, self.outputs), np.float32)
+        if count:
+            kernels.respond(stack.state, *stack.workspace(count), self.standardised(rows), outputs, aim, directions)
         return outputs
 
     def judge(self, rows: Array) -> Array:

@@ -1,6 +1,7 @@
 """The net that points from a noisy pattern back to an example. It learns only what the Wiener filter misses."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,7 @@ def _levels(sides: tuple[int, ...], channels: int) -> list[Layer]:
     return [Residual(Pooling(), down, *_levels(halved, channels), up, Upsampling(sides)), block()]
 
 
+@lru_cache(maxsize=8)
 def _architecture(layout: Layout) -> Layer:
     """Saved critics hold weights for this. To change it, keep it under its version, and add the new one beside it."""
     sides, channels, _ = layout

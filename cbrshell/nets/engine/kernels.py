@@ -93,6 +93,21 @@ WIDE_ROWS, NARROW_ROWS, LAST_ROWS = 6, 8, 2
 _wide, _narrow, _last, _single = _tile(WIDE_ROWS, 2), _tile(NARROW_ROWS, 1), _tile(LAST_ROWS, 2), _tile(1, 1)
 
 
+@intrinsic
+def _borrowed(_: Any, array: Any) -> Any:
+    """The array, without its count of references, which for a tiny net costs as much to keep as the work itself.
+
+    Only for a kernel's own arguments, which its caller keeps alive.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: list[Any]) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        view.meminfo = cgutils.get_null_value(view.meminfo.type)
+        return view._getvalue()
+
+    return array(array), emit
+
+
 @helper
 def _moved(operand: Pointers, floats: int) -> Pointers:
     return operand[0] + floats * FLOAT_BYTES, operand[1], operand[2], operand[3]
@@ -107,6 +122,9 @@ def _multiply(
         last_addend = addend if done + terms == depth else (0, 0, 0, 0)
         later_left, later_right = _moved(left, done * left[3]), _moved(right, done * right[3])
         for column in range(0, width, 2 * LANES):
+            if column + LANES == width and rows == 1:
+                _single(out, later_left, later_right, last_addend, (0, 0, column, segments, terms, done))
+                continue
             if column + LANES == width:
                 for row in range(0, rows, NARROW_ROWS):
                     _narrow(out, later_left, later_right, last_addend, (row, rows - 1, column, segments, terms, done))
@@ -357,6 +375,7 @@ def respond(
     directions: Array,
 ) -> None:
     """Fill `outputs` and, unless `aim` is empty, `directions` with the way toward it."""
+    state, code, work, transposed = _borrowed(state), _borrowed(code), _borrowed(work), _borrowed(transposed)
     _pass_forward(state, code, work, transposed, inputs, np.arange(len(inputs)))
     _unload(code, np.intp(m.OUTPUTS), work, outputs)
     if not len(aim):
@@ -442,6 +461,8 @@ def train(
     targets: Array, batches: Array, rate: float, momentum: float, is_adam: bool, memory: float, age: int, errors: Array,
 ) -> int:  # fmt: skip
     """Take a step for each row of `batches`, on one thread, and return how many: fewer if a step would do harm."""
+    state, code, work, transposed = _borrowed(state), _borrowed(code), _borrowed(work), _borrowed(transposed)
+    inputs, targets, batches = _borrowed(inputs), _borrowed(targets), _borrowed(batches)
     for step in range(len(batches)):
         errors[step] = _supervised_gradient(
             state, code, work, transposed, squashing, is_squared, inputs, targets, batches[step], batches.shape[1],

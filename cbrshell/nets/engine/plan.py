@@ -28,6 +28,10 @@ class Instruction(NamedTuple):
     activation: int = 0
 
     @property
+    def segments(self) -> int:
+        return len(self.left.segments) if self.left else 1
+
+    @property
     def operands(self) -> tuple[Operand | None, ...]:
         return self.out, self.left, self.right, self.addend
 
@@ -143,6 +147,10 @@ class Plan:
         sizes = Size(each=1), Size(weights.width), Size(weights.inputs)
         self.written.append(Instruction(machine.DOT, *operands, None, *sizes))
 
+    def take_instructions(self) -> list[Instruction]:
+        taken, self.written = self.written, []
+        return taken
+
     def new_workspace(self) -> Array:
         work = aligned_zeros(self.used[WORK])
         work[list(self._constants.values())] = list(self._constants)
@@ -181,8 +189,7 @@ def assemble(ports: list[Field], forward: list[Instruction], backward: list[Inst
         return tables[content]
 
     for one in (instruction for section in sections for instruction in section):
-        segments = len(one.left.segments) if one.left else 1
-        numbers += [one.operation, one.activation, segments, *one.rows, *one.depth, *one.width]
+        numbers += [one.operation, one.activation, one.segments, *one.rows, *one.depth, *one.width]
         for operand in one.operands:
             bank, start, rows, segment_offsets, step = operand or Operand(machine.ABSENT, 0)
             numbers += [bank, start, table(rows), table(segment_offsets), step]

@@ -1,6 +1,7 @@
 """A stack of layers with its weights: running it forward and backward, and stepping its optimiser, on all cores."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from threading import get_ident
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from cbrshell.nets.engine import instructions as machine
 from cbrshell.nets.engine.instructions import aligned_zeros
 from cbrshell.nets.engine.layers import Layer
+from cbrshell.nets.engine.memory import Weights
 from cbrshell.nets.engine.plan import FEW, Plan, assemble
 from cbrshell.nets.engine.product import kernels
 from cbrshell.support.arrays import Array
@@ -31,6 +33,38 @@ class Optimizer(NamedTuple):
     memory: float = ADAM_MEMORY
 
 
+class _Survey(NamedTuple):
+    layout: list[Weights]
+    size: int  # of all weights, with their padding
+    outputs: int
+    floats: int  # of a pattern's activities
+    work: int  # multiplications for a pattern, forward
+
+
+# Planning takes as long as a hundred small steps, so nets that share their layers share their plans.
+@lru_cache(maxsize=32)
+def _survey(layer: Layer, sides: tuple[int, ...], channels: int, conditions: int) -> _Survey:
+    plan = Plan(1, layer.reach, conditions)
+    outputs = layer.forward(plan, plan.field(sides, channels))
+    products = (one for one in plan.written if one.operation == machine.MULTIPLY)
+    work = sum(one.rows.each * one.segments * one.depth.fixed * one.width.fixed for one in products)
+    return _Survey(
+        plan.weights, plan.used[machine.WEIGHTS], outputs.area * outputs.channels, plan.used[machine.WORK], work
+    )
+
+
+@lru_cache(maxsize=32)
+def _compiled(
+    layer: Layer, sides: tuple[int, ...], channels: int, conditions: int, capacity: int
+) -> tuple[Array, Plan]:
+    plan = Plan(capacity, layer.reach, conditions)
+    inputs = plan.field(sides, channels)
+    outputs = layer.forward(plan, inputs)
+    forward, deltas = plan.take_instructions(), plan.like(outputs)
+    ports = [inputs, plan.conditions, outputs, deltas, layer.backward(plan, deltas)]
+    return assemble(ports, forward, plan.take_instructions()), plan
+
+
 class Stack:
     """`layer` applied to patterns with `channels` values at each place of `sides`, and `conditions` numbers beside.
 
@@ -40,18 +74,10 @@ class Stack:
 
     def __init__(self, layer: Layer, sides: tuple[int, ...], channels: int, conditions: int = 0) -> None:
         self.layer, self.sides, self.channels, self.conditions = layer, sides, channels, conditions
-        plan = Plan(1, layer.reach, conditions)
-        outputs = layer.forward(plan, plan.field(sides, channels))
-        self.layout, size = plan.weights, plan.used[machine.WEIGHTS]
-        self.outputs, self._floats = outputs.area * outputs.channels, plan.used[machine.WORK]
-        self.work = sum(  # multiplications for a pattern, forward
-            one.rows.each * len(one.left.segments) * one.depth.fixed * one.width.fixed
-            for one in plan.written
-            if one.left and one.operation == machine.MULTIPLY
-        )
+        self.layout, size, self.outputs, floats, self.work = _survey(layer, sides, channels, conditions)
         self._shard = -(-max(SHARD_WORK, SHARD_REUSE * size) // self.work)  # the fewest patterns in one
         self.least_to_share = 2 * self._shard
-        self._block = max(1, min(BLOCK_PATTERNS, BLOCK_FLOATS // self._floats))
+        self.block = max(1, min(BLOCK_PATTERNS, BLOCK_FLOATS // floats))
         self.state = aligned_zeros(4 * size).reshape(4, size)  # weights, gradient, momentum, Adam's second moment
         self._forget_workspaces()
 
@@ -99,31 +125,16 @@ class Stack:
         key = get_ident(), count <= FEW
         capacity, made = self._workspaces.get(key) or (0, None)
         if made is None or capacity < count:
-            made = self._new_workspace(count)
+            code, plan = _compiled(self.layer, self.sides, self.channels, self.conditions, count)
+            made = code, plan.new_workspace(), aligned_zeros(plan.used[machine.TRANSPOSED])
             self._workspaces[key] = count, made
         return made
 
-    def _new_workspace(self, capacity: int) -> tuple[Array, Array, Array]:
-        plan = Plan(capacity, self.layer.reach, self.conditions)
-        inputs = plan.field(self.sides, self.channels)
-        outputs = self.layer.forward(plan, inputs)
-        forward, plan.written = plan.written, []
-        deltas = plan.like(outputs)
-        ports = [inputs, plan.conditions, outputs, deltas, self.layer.backward(plan, deltas)]
-        return (
-            assemble(ports, forward, plan.written),
-            plan.new_workspace(),
-            aligned_zeros(plan.used[machine.TRANSPOSED]),
-        )
-
-    def in_blocks(self, count: int, function: Callable[[slice], object]) -> None:
-        """Call `function` on slices of `count` patterns, each of which is few enough to run at once."""
-        most = self._block
-        if count > most:
-            size = -(-count // (2 * -(-count // (2 * most))))  # an even number of equal blocks, for two cores
-            spread(function, [slice(first, first + size) for first in range(0, count, size)])
-        elif count:
-            function(slice(count))
+    def in_blocks(self, count: int, function: Callable[[slice], Any]) -> list[Any]:
+        """`function` of slices of `count` patterns, each of which is few enough to run at once."""
+        pairs = -(-count // (2 * self.block))
+        size = -(-count // (2 * pairs)) if count > self.block else self.block  # equal blocks in pairs, for two cores
+        return spread(function, [slice(first, first + size) for first in range(0, count, size)])
 
     def forward(self, inputs: Array, conditions: Array) -> Array:
         """The outputs for a block of patterns. Their activities stay in this thread's workspace."""
