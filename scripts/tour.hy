@@ -1,26 +1,18 @@
-;; Both halves: doodles created by refinement, and writing lifted off a texture.
+;; Both halves: new flowers made from examples, and writing lifted off a texture.
 (seed 1)
 
-(print "1. Creation by Refinement: a critic learns which doodles are attractive, and noise is refined to please it.")
+(print "1. Creation by Refinement: a critic learns from 300 examples, and noise is refined to please it.")
 
-(defn attractive? [kappa]                        ; neither too straight nor too jumbled
-  (setv wiggle (.mean (abs (np.diff kappa)) :axis 1))
-  (& (> wiggle 0.1) (< wiggle 0.3)))
+(setv examples (flowers 300)
+      critic (imitate examples :steps 2500))     ; without :steps it goes on for longer, and does better
 
-(defpatterns doodles [n]                         ; a fresh batch at every step, calm to wild
-  (setv kappa (np.sin (np.cumsum (* (uniform n 1) (normal n 50)) :axis 1)))
-  #(kappa (attractive? kappa)))
+(defn blue? [images]                             ; any function of creations can be a taste
+  (> (.mean (at images ... 2) :axis #(1 2)) (+ 10 (.mean (at images ... 0) :axis #(1 2)))))
 
-(setv critic (backprop-net [50 150 50 1] :span [-1 1]))
-
-(train critic doodles :steps 8000
-  (every 200                                     ; interrupt training to create, and teach the verdicts
-    (setv drafts (create critic :n 16))
-    (teach doodles drafts (attractive? drafts))))
-
-(setv made (create critic :n 400))
-(print f"The judge accepts {(.mean (attractive? made)) :.0%} of 400 creations.")
-(show (doodle (at made :16)))
+(print f"Novelty {critic.novelty :.2f}, where 1 is as new as a held-out example, and 0 is a copy.")
+(show {"examples" (at examples :25)
+       "creations" (create critic :n 25)
+       "with a taste for blue" (create [critic blue?] :n 25)})
 
 (print "\n2. A 2D-Lookup filter: evolved from one painted cheque, and tried on another.")
 

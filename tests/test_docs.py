@@ -23,6 +23,12 @@ def pictures(page):
     c.save_image(page[0], "cheque.png"), c.save_image(page[1], "cheque-goal.png")
     c.save_image(c.sample("gravel"), "photo.png"), c.save_image(c.sample("grass"), "other.png")
     c.save_image(np.pad(np.ones((40, 40), bool), 108), "hole.png")
+    Path("sprites").mkdir()
+    for index, image in enumerate(c.flowers(24)[:, ::3, ::3]):
+        c.save_image(image, f"sprites/{index}.png")
+    Path("plants.csv").write_text(
+        "height,leaves\n" + "".join(f"{x:.1f},{x // 3:.0f}\n" for x in c.uniform(40, high=60))
+    )
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
@@ -62,7 +68,7 @@ def number(text, after):
 
 
 CLAIMS = {
-    "tour": lambda text: number(text, "accepts") >= 90 and number(text, "never saw:") > 0.85,
+    "tour": lambda text: 0.85 < number(text, "Novelty") < 1.3 and number(text, "never saw:") > 0.85,
     "boolean": lambda text: number(text, "before:") < 50 and number(text, "after:") >= 95,
     "bumps": lambda text: number(text, "units.\n") >= 70,
     "critic-size": lambda text: number(text, "nine times in ten has") <= 300,

@@ -19,7 +19,7 @@ COOLING = 2000  # steps after which the rate falls as the square root of time, s
 ADAM_MEMORY = 0.99
 AVERAGED = 0.1  # the share of all steps so far over which weights are averaged
 # Levels of noise are drawn from a log-normal round this share of the root of the widest deviation.
-USUAL_LEVEL, LEVEL_DEVIATION = 0.33, 1.5
+USUAL_LEVEL, LEVEL_DEVIATION = 0.25, 1.5
 
 
 class Trainer:
