@@ -28,12 +28,13 @@ LOWEST_LEVEL = 0.01  # of noise, in standard units
 DROWNING = 2.5  # noise this many times the examples' widest deviation hides which one lies under it
 BRINK = 0.002  # so near a bound, a value is on it; augmentation moves the last bits
 LEVEL_KNOTS = 16  # the net is told the level by which of these it lies near, on a logarithmic scale
+VIEWS = 3  # of a noisy pattern: the Wiener guess, what that removes, and the fine detail that whitening brings out
 QUIET = 0.1  # the gain of a block's last layer, so that a new net is nearly a plain pass
 
 WINDOWS = {1: [5], 2: [3, 3]}  # for curves, and for images
 COARSEST = {1: 12, 2: 7}  # a longer side is halved once more
 LARGE_AREA = 500  # places; above it a level is made narrow, since it takes most of the time
-NARROW, WIDE = 16, 32
+NARROW, WIDE, WIDEST, UNITS_A_CHANNEL = 16, 32, 96, 8
 DENSE_BLOCKS, DENSE_WIDTHS = 3, (128, 512)
 
 
@@ -42,8 +43,10 @@ def _block(first: Layer, second: Layer) -> Layer:
 
 
 def _level_width(sides: tuple[int, ...], channels: int) -> int:
-    enough = -(-4 * channels // VECTOR) * VECTOR
-    return max(NARROW if math.prod(sides) > LARGE_AREA else WIDE, min(enough, 128), enough // 2)
+    """A net has several units for each channel, and never fewer than the channel has views."""
+    is_large = math.prod(sides) > LARGE_AREA
+    units = min(channels * (UNITS_A_CHANNEL // 2 if is_large else UNITS_A_CHANNEL), max(WIDEST, VIEWS * channels))
+    return max(NARROW if is_large else WIDE, -(-units // VECTOR) * VECTOR)
 
 
 def _levels(sides: tuple[int, ...], channels: int) -> list[Layer]:
@@ -77,7 +80,7 @@ class Denoiser:
 
     def __init__(self, layout: Layout, gaussian: Gaussian, bounds: Array) -> None:
         self.layout, self.gaussian, self.bounds = layout, gaussian, bounds
-        self.stack = Stack(_architecture(layout), layout.sides, 2 * layout.channels, LEVEL_KNOTS + VARIATIONS)
+        self.stack = Stack(_architecture(layout), layout.sides, VIEWS * layout.channels, LEVEL_KNOTS + VARIATIONS)
         self.widest = max(float(gaussian.variances.max()) ** 0.5, 1.0)
         self.highest_level = DROWNING * self.widest
 
@@ -90,8 +93,8 @@ class Denoiser:
 
     def _forward(self, noisy: Array, levels: Array, variations: Any = 0) -> tuple[Array, Array]:
         """The guesses for a block of patterns, and the scale of their errors, by which the net's outputs count."""
-        linear, scale = self.gaussian.wiener(noisy, levels)
-        inputs = np.stack([self.layout.fields((noisy - linear) / levels), self.layout.fields(linear)], axis=-1)
+        linear, scale, whitened = self.gaussian.wiener(noisy, levels)
+        inputs = np.stack([self.layout.fields(view) for view in ((noisy - linear) / levels, linear, whitened)], axis=-1)
         outputs = self.stack.forward(inputs.reshape(len(noisy), -1), self._conditions(levels, variations))
         return linear + scale * self.layout.rows(outputs), scale
 

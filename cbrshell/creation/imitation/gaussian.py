@@ -1,5 +1,7 @@
 """The examples as a Gaussian. Its Wiener filter is the best linear guess at what a noisy pattern was."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cbrshell.errors import CbrError
@@ -24,6 +26,12 @@ def _orthonormal(rows: Array) -> Array:
         left = np.sqrt(np.sum(row**2))
         row *= 1 / left if left > 1e-6 * length else 0  # the examples may span fewer axes than were asked for
     return basis.astype(np.float32)
+
+
+class Estimate(NamedTuple):
+    guesses: Array
+    error: Array  # a column: the deviation of the guesses from the truth
+    whitened: Array  # the noisy patterns, with unit variance in every direction
 
 
 class Gaussian(Saved):
@@ -66,10 +74,15 @@ class Gaussian(Saved):
         off = np.square(centred - product(along, self.axes)).mean(1)
         return np.column_stack([(np.square(along) / (self.variances + UNNOTICED)).mean(1), off]) + UNNOTICED
 
-    def wiener(self, noisy: Array, levels: Array) -> tuple[Array, Array]:
-        """For noise of deviation `levels`, a column: the guesses, and the deviation of the error that they keep."""
+    def wiener(self, noisy: Array, levels: Array) -> Estimate:
+        """For noise of deviation `levels`, a column."""
         noise, centred, size = levels**2, noisy - self.mean, len(self.mean)
-        along, elsewhere = self.variances / (self.variances + noise), self.rest / (self.rest + noise)
-        guesses = product(product(centred, self._across) * (along - elsewhere), self.axes) + elsewhere * centred
-        kept = along.sum(1, keepdims=True) + (size - len(self.axes)) * elsewhere
-        return guesses + self.mean, np.sqrt(kept * noise / size)
+        along = product(centred, self._across)
+
+        def filtered(on_axes: Array, elsewhere: Array) -> Array:
+            return product(along * (on_axes - elsewhere), self.axes) + elsewhere * centred
+
+        gains, rest_gain = self.variances / (self.variances + noise), self.rest / (self.rest + noise)
+        kept = gains.sum(1, keepdims=True) + (size - len(self.axes)) * rest_gain
+        whitened = filtered((self.variances + noise) ** -0.5, (self.rest + noise) ** -0.5)
+        return Estimate(filtered(gains, rest_gain) + self.mean, np.sqrt(kept * noise / size), whitened)

@@ -22,8 +22,12 @@ def test_the_wiener_filter_is_the_textbooks():
     rows = (walks(500, 12) + 3).astype(np.float32)
     covariance, noisy = np.cov(rows.T, bias=True), c.normal(5, 12).astype(np.float32)
     gain = covariance @ np.linalg.inv(covariance + 0.7**2 * np.eye(12))
-    guesses, errors = Gaussian.fitted(rows, np.random.default_rng(0)).wiener(noisy, np.full((5, 1), 0.7, np.float32))
+    guesses, errors, whitened = Gaussian.fitted(rows, np.random.default_rng(0)).wiener(
+        noisy, np.full((5, 1), 0.7, np.float32)
+    )
     np.testing.assert_allclose(guesses, rows.mean(0) + (noisy - rows.mean(0)) @ gain, atol=0.05)
+    mahalanobis = (noisy - rows.mean(0)) @ np.linalg.inv(covariance + 0.7**2 * np.eye(12)) * (noisy - rows.mean(0))
+    np.testing.assert_allclose(np.square(whitened).sum(1), mahalanobis.sum(1), rtol=0.03)
     np.testing.assert_allclose(errors**2, np.trace(gain) * 0.7**2 / 12, rtol=0.01)
 
 
