@@ -22,6 +22,7 @@ IMAGE = c.sample("gravel")[:24, :24]
 def one_of_each():
     c.seed(0)
     data = c.patterns([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0])
+    large = c.patterns(data.inputs * 40, data.targets)
     x, y = np.ogrid[:256, :256]
     plain = c.make_filter(
         lambda image: c.lookup(c.blur(image, 3), c.black_hat(image, 5), np.hypot(x - 110, y - 20) < 40)
@@ -32,6 +33,8 @@ def one_of_each():
         "cascade-net": c.train(c.cascade_net(2), data),
         "competitive-net": c.train(c.competitive_net(2, 2), data, steps=5),
         "feature-net": c.train(c.feature_net([1, -1], c.backprop_net([2, 1]), [2]), data, steps=5),
+        "convolutional-net": c.train(c.backprop_net([[2], c.convolution(3, 3), c.pooling(), 1]), large, steps=5),
+        "imitation-critic": c.imitate(unfinished.walks(), steps=30),
         "unit-rbf": c.unit_rbf(x < y, 100),
         "filter": c.evolve(*c.cheque(), generations=2, population=4),
         "matrix": c.approximate(c.matrix_of(plain), "mbpn", steps=20),
@@ -48,6 +51,7 @@ def behaviour(kind, value):
         return value(c.lps(5))
     does = {
         "patterns": lambda: np.column_stack([value.inputs, value.targets]),
+        "imitation-critic": lambda: value(unfinished.walks()[:5] + np.sin(np.arange(12)) / 4),
         "filter": lambda: value.scores(IMAGE),
         "matrix": lambda: value.model.first(np.eye(4)) + value.pixels.mean(),
         "texture-critic": lambda: value.units(0).strips[::50],

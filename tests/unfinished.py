@@ -35,6 +35,10 @@ def hole():
     return np.pad(np.ones((12, 12), bool), ((18, 18), (24, 24)))
 
 
+def walks():
+    return np.cumsum(c.sample("grass")[:80, :12] / 64 - 2, axis=1)
+
+
 def features():
     return c.feature_net([1, -1], net(), [4])
 
@@ -48,7 +52,7 @@ JOBS = {
     "reinforce": (c.reinforce, lambda: (net(), halves, judge), {"period": 10, "steps": 60}, 31),
     "create": (c.create, lambda: (c.custom_critic(lambda x: x.mean(1), 9),), {"n": 5}, 9),
     "create-from-net": (c.create, lambda: (net(),), {"n": 5, "target": 0.55}, 3),
-    "imitate": (c.imitate, lambda: (c.sample("grass")[:80, :14],), {"steps": 110}, 77),
+    "imitate": (c.imitate, lambda: (walks(),), {"steps": 110}, 77),
     "texture": (c.texture, lambda: (grass(), (50, 40)), {}, 46),
     "fill-hole": (c.fill_hole, lambda: (grass(), hole()), {}, 9),
     "learn": (c.learn, lambda: c.cheque(seed=1), {"lookups": 2, "population": 8, "generations": 26}, 20),
@@ -85,6 +89,8 @@ def resume(name, path):
 
 def outcome(result):
     """A job's result as numbers from 0 to 1."""
+    if getattr(result, "kind", None) == "imitation-critic":
+        return result(walks()[:, ::-1])
     if isinstance(result, np.ndarray):
         return np.asarray(result) / (255 if result.dtype == np.uint8 else 1)
     return (

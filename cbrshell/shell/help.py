@@ -20,15 +20,15 @@ TOUR = """\
 cbrshell is Hy, a Lisp on Python, with NumPy as np. (f x :k 1) is f(x, k=1).
 
 Arrays    (setv x (uniform 3 4))   #v[1 2 3]   (at x 0 :2)   (.mean x :axis 0)
-Create    (defpatterns discs [n]
-            (setv x (uniform n 2))
-            #(x (< (np.linalg.norm (- x 0.5) :axis 1) 0.3)))
-          (setv critic (train (backprop-net [2 32 1]) discs :steps 3000))
-          (show (create critic :n 200))
+Imitate   (setv critic (imitate (flowers) :seconds 10))   ; or your examples
+          (show (create critic :n 16))
+Train     (defpatterns halves [n]
+            (setv x (uniform n 2)) #(x (> (at x : 0) 0.5)))
+          (show (create (train (backprop-net [2 8 1]) halves) :n 200))
 Textures  (show (texture (sample "gravel") :size [400 300]))
 Filters   (setv [image goal] (cheque))   (setv f (evolve image goal))
           (show f :on image)   (source f)   (rules f)   (save f "f.json")
-Jobs      train, create, evolve, learn, texture and sweep take budgets and
+Jobs      imitate, train, create, learn, texture and sweep take budgets and
           clauses: :steps 500  :seconds 10  (every 100 ...)  (until ...)
 Ctrl-C    pauses a job at break>. Look, change things, then (resume),
           (finish) or (abort).

@@ -92,7 +92,7 @@ def test_a_released_checkpoint_goes_on_to_the_end_that_it_had(path):
     with np.load(path.with_name("outcomes.npz")) as recorded:
         # Searches amplify the last bits, in which processors differ.
         assert abs(found - recorded[path.stem]).mean() < (
-            0.02 if path.stem in ("learn", "texture", "fill-hole") else 1e-4
+            0.02 if path.stem in ("imitate", "learn", "texture", "fill-hole") else 1e-4
         )
 
 

@@ -15,6 +15,7 @@ from cbrshell.nets.engine.layers import (
     Upsampling,
 )
 from cbrshell.nets.engine.stack import Stack
+from tests.helpers import hy
 from tests.nets import twins
 
 CONDITIONS = 3
@@ -128,3 +129,11 @@ def test_shards_change_no_bit_with_the_cores_and_add_up_to_the_whole_gradient(ma
 def test_a_net_that_cannot_be_is_refused(call, message):
     with pytest.raises(c.CbrError, match=message):
         call()
+
+
+def test_the_process_that_compiles_the_kernels_gets_the_bits_of_one_that_loads_them(monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.delenv("NUMBA_BOUNDSCHECK")  # checks would keep the compiler from reordering anything
+    code = """(setv x (uniform 99 20)  net (train (backprop-net [20 40 1] :activation :tanh) (patterns x (at x : 0)) :steps 200))
+              (print (.hex (.tobytes net.parameters)))"""
+    assert hy(code) == hy(code)

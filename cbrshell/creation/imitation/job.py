@@ -25,16 +25,16 @@ HELD_OUT, MOST_HELD_OUT = 0.08, 128  # a share of the examples, and a count
 MEASURED_VALUES, MOST_MEASURED = 8_000_000, 4000  # limit the examples that the Gaussian and the novelty are taken from
 
 # The default budget: so many multiplications forward, which take about a minute on two cores, and so many steps.
-WORK, FEWEST_STEPS, MOST_STEPS = 2.2e12, 2500, 14_000
+WORK, FEWEST_STEPS, MOST_STEPS = 2e12, 2500, 11_000
 BATCH, TABLE_BATCH, LARGE_BATCH = 32, 64, 16
 LARGE = 200  # places in a pattern
 
 FIRST_CHECK, CHECK_GROWTH = 50, 1.2  # novelty is checked at steps ever further apart
 DRAFTS = 160
 # While novelty is below the first of these, more of the examples are augmented. Below the second, training ends.
-GETTING_CLOSE, TOO_CLOSE = 1.0, 0.88
+GETTING_CLOSE, TOO_CLOSE = 1.0, 0.9
 # It ends sooner if impartiality falls too. The bland creations of a young net are close to all examples alike.
-CLOSE, PARTIAL, YOUNG = 0.94, 0.975, 400
+CLOSE, PARTIAL, YOUNG = 0.95, 0.98, 400
 MORE_AUGMENTED, MOST_AUGMENTED = 0.15, 0.45
 FEW = 200  # so few examples would soon be copied, and are augmented from the start
 COPYING = 0.75  # a finished critic whose novelty is lower draws a warning
