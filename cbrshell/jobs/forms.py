@@ -23,7 +23,8 @@ class JobForm:
     @property
     def __signature__(self) -> inspect.Signature:
         own = inspect.signature(self.make).parameters.values()
-        shared = {self.unit: getattr(self.make, "default_steps", None), "seconds": None, "checkpoint": None}
+        usual = getattr(self.make, "default_steps", None)  # a property, where it depends on the data
+        shared = {self.unit: usual if isinstance(usual, int) else None, "seconds": None, "checkpoint": None}
         budgets = [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=value) for name, value in shared.items()
         ]
