@@ -101,14 +101,10 @@ class Annealing:
             wanting = np.flatnonzero(costs > 0)
             if not len(wanting):
                 break
-            other_rows, other_guesses, other_costs = self._candidate(centres[wanting], fresh, indices[wanting], job)
-            is_better = other_costs < costs[wanting]
-            better = wanting[is_better]
-            rows[better], guesses[better], costs[better] = (
-                other_rows[is_better],
-                other_guesses[is_better],
-                other_costs[is_better],
-            )
+            others = self._candidate(centres[wanting], fresh, indices[wanting], job)
+            is_better = others[-1] < costs[wanting]
+            for chosen, other in zip((rows, guesses, costs), others, strict=True):
+                chosen[wanting[is_better]] = other[is_better]
         return rows, guesses
 
     def _candidate(self, centres: Array, fresh: float, indices: Array, job: Refining) -> tuple[Array, Array, Array]:
@@ -120,23 +116,25 @@ class Annealing:
         if not self.brief.free.all():  # the critic should expect the fixed part, given the rest
             costs += np.square(unfixed - guesses)[:, ~self.brief.free].mean(1)
         if self.taste:
-            misses = self._misses(self.taste, self.critic.in_users_units(guesses))
+            misses = self._misses(self.taste, self.critic.in_users_units(guesses), job.tolerance)
             costs += np.where(misses > job.tolerance, misses, 0)
         return rows, guesses, costs
 
-    def _misses(self, critic: Critic, patterns: Array) -> Array:
+    def _misses(self, critic: Critic, patterns: Array, tolerance: float) -> Array:
         critiques = critic.judge(patterns if critic is self.critic else critic.as_rows("the creations", patterns))
-        return abs(miss(self.brief.aim, critiques)).max(1)
+        misses, leeways = abs(miss(self.brief.aim, critiques)), self.brief.leeways
+        # As in ascent, a miss beyond its own leeway counts as beyond the widest.
+        return (misses + (misses > np.maximum(leeways, tolerance)) * (leeways.max() - leeways)).max(1)
 
     def _judge(self, active: Array, job: Refining) -> Array:
         """Keep the finished creations that are better than earlier tries, and return those that failed."""
         made = self.guesses[active]
         if self.taste:
             oddness = 1 - self.critic.judge(made)[:, 0]
-            errors = self._misses(self.taste, self.critic.as_patterns(made))
+            errors = self._misses(self.taste, self.critic.as_patterns(made), job.tolerance)
             errors = errors + np.where(oddness > self.critic.tolerance, oddness, 0)
         else:
-            errors = self._misses(self.critic, made)
+            errors = self._misses(self.critic, made, job.tolerance)
         is_better = errors < self.errors[active]
         self.best[active[is_better]], self.errors[active[is_better]] = made[is_better], errors[is_better]
-        return active[~(errors <= max(job.tolerance, self.brief.leeway))]
+        return active[~(errors <= max(job.tolerance, self.brief.leeways.max()))]

@@ -20,11 +20,13 @@ CREST_PATIENCE, CREST_PROGRESS = 5, 0.75
 
 
 @helper
-def _error(aim: Array, critiques: Array, place: int) -> float:
-    """The largest miss of any output that has an aim."""
+def _error(aim: Array, critiques: Array, place: int, tolerance: float, leeways: Array, leeway: float) -> float:
+    """The largest miss of any output that has an aim. One beyond its own leeway counts as beyond the widest."""
     error = 0.0
     for output in range(len(aim)):
         gap = abs(aim[output] - critiques[place, output])
+        if gap > max(tolerance, leeways[output]):
+            gap += leeway - leeways[output]
         if not np.isnan(aim[output]) and not gap <= error:
             error = np.inf if np.isnan(gap) else gap
     return error
@@ -33,7 +35,7 @@ def _error(aim: Array, critiques: Array, place: int) -> float:
 @kernel
 def ascend(
     rows: Array, best: Array, records: Array, active: Array, critiques: Array, directions: Array, aim: Array,
-    free: Array, bounds: Array, stuck: Array, tolerance: float, leeway: float, pace: float, knows_distance: bool,
+    free: Array, bounds: Array, stuck: Array, tolerance: float, leeways: Array, pace: float, knows_distance: bool,
 ) -> tuple[int, int]:  # fmt: skip
     """Move each active row one step. Return how many are left at the front of `active`, and how many put in `stuck`."""
     width, movable, widest, moving, stopped = U(len(free)), 0, F(0), 0, 0
@@ -45,8 +47,11 @@ def ascend(
     for j in range(width):
         share = (bounds[1, j] - bounds[0, j]) / widest if free[j] and widest else F(0)
         extents[0, j], extents[1, j] = F(1) / share if knows_distance and share else share, share
+    leeway = 0.0
+    for output in range(len(leeways)):
+        leeway = max(leeway, leeways[output])
     for place in range(len(active)):
-        i, p, error = U(active[place]), U(place), _error(aim, critiques, place)
+        i, p, error = U(active[place]), U(place), _error(aim, critiques, place, tolerance, leeways, leeway)
         if error <= records[i, BEST]:
             records[i, BEST] = error
             for j in range(width):

@@ -49,6 +49,12 @@ def _as_mask(free: Any, critic: Critic) -> Array:
     return mask.ravel().copy()
 
 
+def _as_given(start: Any, critic: Critic, unused: Array) -> Array:
+    """The patterns to start from, as float64 rows in the user's units. Inputs that are `unused` may be NaN."""
+    rows = as_rows("the patterns in start", critic.coding.encode(start), critic.inputs, critic.shape, float)
+    return np.where(unused & np.isnan(rows), critic.span[0], rows)
+
+
 class Refinement(Job):
     """Create `n` patterns by refining noise until the critic's critique is within `tolerance` of `target`.
 
@@ -91,12 +97,9 @@ class Refinement(Job):
         if start is None and free is not None:
             raise CbrError("with :free, give :start too: it holds the values of the inputs that stay fixed")
         mask = np.ones(lead.inputs, bool) if free is None else _as_mask(free, lead)
-        start = None if start is None else lead.coding.encode(start)
-        self.given = None if start is None else as_rows("the patterns in start", start, lead.inputs, lead.shape, float)
-        if self.given is not None and free is not None and noise in (None, 1):  # the free part may be unknown
-            self.given = np.where(mask & np.isnan(self.given), lead.span[0], self.given)
-        starts = None if self.given is None else finite("start", lead.as_rows("start", self.given))
-        given = 1 if starts is None else len(starts)
+        noise = float(start is None or free is not None) if noise is None else number("noise", noise, 0, 1)
+        self.given = None if start is None else _as_given(start, lead, unused=mask & (noise == 1))
+        given = 1 if self.given is None else len(self.given)
         count = given if n is None else whole("n", n, 0, MAX_VALUES // critic.inputs)
         if given not in (1, count):
             raise CbrError(f"start holds {given} patterns, but n is {count}")
@@ -104,10 +107,10 @@ class Refinement(Job):
         self.brief = Brief(
             n=count,
             aim=aim,
-            leeway=critic.leeway(aim) if tolerance is None else 0.0,
-            start=starts,
+            leeways=np.full(len(aim), critic.leeway(aim) if tolerance is None else 0.0),
+            start=None if self.given is None else finite("start", lead.as_rows("start", self.given)),
             free=mask,
-            noise=float(start is None or free is not None) if noise is None else number("noise", noise, 0, 1),
+            noise=noise,
             bounds=lead.bounds if self.span is None else lead.as_rows("the span", bounds_of(self.span, critic.inputs)),
         )
         self.rule: StepRule = (
@@ -134,7 +137,7 @@ class Refinement(Job):
 
     @property
     def converged(self) -> Array:
-        return self.rule.errors <= max(self.tolerance, self.brief.leeway)
+        return self.rule.errors <= max(self.tolerance, self.brief.leeways.max())
 
     @property
     def result(self) -> Any:

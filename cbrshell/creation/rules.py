@@ -19,7 +19,7 @@ class Brief(NamedTuple):
 
     n: int
     aim: Array  # for each output; NaN where it does not matter
-    leeway: float  # a creation that can get no further counts as converged within this
+    leeways: Array  # for each output: a creation that can get no further counts as converged within these
     start: Array | None  # one row, or `n`
     free: Array  # Boolean, for each input
     noise: float
@@ -101,7 +101,7 @@ class Ascent:
         rows = self.rows if len(active) == len(self.rows) else self.rows[active]
         moving, stuck = kernels.ascend(
             self.rows, self.best, self.records, active, *checked_advice(critic, rows, brief.aim), brief.aim, brief.free,
-            brief.bounds, self._stuck, job.tolerance, brief.leeway, job.pace, critic.knows_distance,
+            brief.bounds, self._stuck, job.tolerance, brief.leeways, job.pace, critic.knows_distance,
         )  # fmt: skip
         return active[:moving], self._stuck[:stuck]
 

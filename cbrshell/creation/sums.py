@@ -22,7 +22,7 @@ class CriticSum(Critic):
                 raise CbrError(f"{lead!r} takes {self.inputs} inputs, but {member!r} takes {member.inputs}")
         ends = np.cumsum([member.outputs for member in self.members]).tolist()
         self.parts = [slice(end - member.outputs, end) for member, end in zip(self.members, ends, strict=True)]
-        self.outputs, self.tolerance = ends[-1], max(member.tolerance for member in self.members)
+        self.outputs, self.tolerance = ends[-1], min(member.tolerance for member in self.members)
 
     def _from_function(self, function: Callable[[Array], Any]) -> Critic:
         """Like a judge, it is given patterns in the shape in which they are created."""
@@ -36,8 +36,10 @@ class CriticSum(Critic):
     def bounds(self) -> Array:
         return self.lead.bounds
 
-    def leeway(self, aim: Array) -> float:
-        return max(member.leeway(aim[part]) for member, part in zip(self.members, self.parts, strict=True))
+    def leeway(self, aim: Array) -> Array:
+        """Each member keeps its own."""
+        own = [max(one.leeway(aim[part]), one.tolerance) for one, part in zip(self.members, self.parts, strict=True)]
+        return np.repeat(own, [member.outputs for member in self.members])
 
     def judge(self, rows: Array) -> Array:
         return np.hstack([member.judge(member.as_rows("the creations", rows)) for member in self.members])

@@ -71,8 +71,8 @@ class Critic:
         """Rows as a new array of the user's patterns."""
         return rows.reshape(-1, *(self.shape or (self.inputs,))).copy()
 
-    def leeway(self, aim: Array) -> float:
-        """How far from `aim` a critique may be and still mean yes, where a creation can get no nearer."""
+    def leeway(self, aim: Array) -> float | Array:
+        """How far from `aim` a critique, or each output, may be and still mean yes, where a creation can get no nearer."""
         return 0.0
 
     def judge(self, rows: Array) -> Array:

@@ -89,7 +89,7 @@ class FeatureNet(Net):
             found[block] = np.moveaxis(sums.reshape(*windows.shape[:3], -1), 3, 1)
         return found.reshape(len(rows), self.net.inputs)
 
-    def leeway(self, aim: Array) -> float:
+    def leeway(self, aim: Array) -> float | Array:
         return self.net.leeway(aim)
 
     def judge(self, rows: Array) -> Array:

@@ -81,9 +81,7 @@ def test_a_net_learns_from_a_narrow_range_far_from_zero():
 
 def test_critics_add_up():
     made = c.create([ring_critic(), lambda x: np.minimum(0.6 + x[:, 1], 1)], n=100, restarts=30)
-    assert (
-        on_ring(made).mean() > 0.95 and made[:, 1].min() > 0.09 and made[:, 1].mean() > 0.4 and np.ptp(made[:, 0]) > 1
-    )
+    assert on_ring(made).mean() > 0.95 and made[:, 1].min() >= 0.39 and np.ptp(made[:, 0]) > 1
     for critics, message in (([len], "not a plain function"), ([c.backprop_net([2, 1]), c.cascade_net(3)], "takes 3")):
         with pytest.raises(c.CbrError, match=message):
             c.create(critics)

@@ -1,5 +1,6 @@
 """The job that learns a critic from examples alone, and stops before it copies them."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -53,6 +54,13 @@ def _first_of_each(rows: Array) -> Array:
     return np.fromiter(firsts.values(), np.intp)
 
 
+def _usual_batch(sides: tuple[int, ...]) -> int:
+    """Each place of a pattern teaches a convolution something, so larger patterns need fewer at a step."""
+    if not sides:
+        return TABLE_BATCH
+    return LARGE_BATCH if math.prod(sides) > LARGE else BATCH
+
+
 class Imitation(Job):
     """Learn from examples alone a critic with which `create` makes new things like them.
 
@@ -83,11 +91,7 @@ class Imitation(Job):
         self.rows = np.asarray(self.examples).reshape(len(self.examples), -1)
         self.standardiser = Standardiser.suiting(np.asarray(self.examples), self.examples.columns)
         self.held_out, self.trained_on = self._split()
-        layout = self.standardiser.layout
-        usual_batch = (
-            TABLE_BATCH if not layout.sides else LARGE_BATCH if layout.size > LARGE * layout.channels else BATCH
-        )
-        self.batch = usual_batch if batch is None else whole("batch", batch, 1, 4096)
+        self.batch = _usual_batch(self.standardiser.layout.sides) if batch is None else whole("batch", batch, 1, 4096)
         self.loss: float | None = None
         self.curve, self.augmented, self.next_check = Curve(), 0.0, FIRST_CHECK
         self.novelty: float | None = None  # at the last check
@@ -116,9 +120,8 @@ class Imitation(Job):
     @cached_property
     def trainer(self) -> Trainer:
         rng = streams.Stream(self.seed, 1, PREPARING).rng
-        return Trainer(
-            Denoiser(self.standardiser.layout, Gaussian.fitted(self._measured, rng), self.standardiser.bounds), rng
-        )
+        gaussian = Gaussian.fitted(self._measured, rng)
+        return Trainer(Denoiser(self.standardiser.layout, gaussian, self.standardiser.bounds), rng)
 
     @cached_property
     def meter(self) -> NoveltyMeter:
