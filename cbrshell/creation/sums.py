@@ -39,7 +39,7 @@ class CriticSum(Critic):
     def leeway(self, aim: Array) -> Array:
         """Each member keeps its own."""
         own = [max(one.leeway(aim[part]), one.tolerance) for one, part in zip(self.members, self.parts, strict=True)]
-        return np.repeat(own, [member.outputs for member in self.members])
+        return np.repeat(np.array(own), [member.outputs for member in self.members])
 
     def judge(self, rows: Array) -> Array:
         return np.hstack([member.judge(member.as_rows("the creations", rows)) for member in self.members])

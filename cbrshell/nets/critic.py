@@ -72,7 +72,7 @@ class Critic:
         return rows.reshape(-1, *(self.shape or (self.inputs,))).copy()
 
     def leeway(self, aim: Array) -> float | Array:
-        """How far from `aim` a critique, or each output, may be and still mean yes, where a creation can get no nearer."""
+        """How far from `aim` all outputs, or each, may be and still mean yes, if a creation can get no nearer."""
         return 0.0
 
     def judge(self, rows: Array) -> Array:
