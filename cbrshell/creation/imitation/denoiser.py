@@ -72,7 +72,9 @@ def _architecture(layout: Layout) -> Layer:
         return Chain(first, *_levels(sides, channels), Activation("silu"), Convolution(channels, [1] * len(sides), 0))
     width = int(np.clip(2 * channels, *DENSE_WIDTHS))
     blocks = (_block(Dense(width), Dense(width, QUIET)) for _ in range(DENSE_BLOCKS))
-    return Chain(Dense(width), *blocks, Activation("silu"), Dense(channels, 0))
+    # The Gaussian leaves nothing linear to learn, and units are linear near 0. This gain starts the sums at about 1.
+    gain = math.sqrt((1 + width / (VIEWS * channels)) / 2)
+    return Chain(Dense(width, gain), *blocks, Activation("silu"), Dense(channels, 0))
 
 
 class Denoiser:

@@ -27,15 +27,15 @@ MEASURED_VALUES, MOST_MEASURED = 8_000_000, 4000  # limit the examples that the 
 
 # The default budget: so many multiplications forward, which take about a minute on two cores, and so many steps.
 WORK, FEWEST_STEPS, MOST_STEPS = 2e12, 2500, 11_000
-BATCH, TABLE_BATCH, LARGE_BATCH = 32, 64, 16
+BATCH, TABLE_BATCH, LARGE_BATCH = 32, 128, 16
 LARGE = 200  # places in a pattern
 
 FIRST_CHECK, CHECK_GROWTH = 50, 1.2  # novelty is checked at steps ever further apart
 DRAFTS = 160
 # While novelty is below the first of these, more of the examples are augmented. Below the second, training ends.
 GETTING_CLOSE, TOO_CLOSE = 1.0, 0.9
-# It ends sooner if impartiality falls too. The bland creations of a young net are close to all examples alike.
-CLOSE, PARTIAL, YOUNG = 0.95, 0.98, 400
+CLOSE, PARTIAL = 0.95, 0.98  # it ends sooner if impartiality has fallen too
+YOUNG, YOUNG_AND_CLOSE = 400, 0.85  # for so many steps, curves and images are bland, and so close to all examples
 MORE_AUGMENTED, MOST_AUGMENTED = 0.15, 0.45
 FEW = 200  # so few examples would soon be copied, and are augmented from the start
 COPYING = 0.75  # a finished critic whose novelty is lower draws a warning
@@ -154,8 +154,9 @@ class Imitation(Job):
         drafting.advance(Refinement.default_steps)
         drafts = critic.as_rows("the drafts", drafting.patterns)
         critic.novelty, impartiality = self.meter(drafts)
-        is_partial = critic.novelty < CLOSE and impartiality < PARTIAL
-        return is_partial or (critic.novelty < TOO_CLOSE and self.steps > YOUNG)
+        if self.steps <= YOUNG and self.standardiser.layout.sides:
+            return critic.novelty < YOUNG_AND_CLOSE and impartiality < PARTIAL
+        return critic.novelty < (CLOSE if impartiality < PARTIAL else TOO_CLOSE)
 
     def _check(self) -> None:
         critic = self._averaged()

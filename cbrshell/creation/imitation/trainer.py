@@ -17,6 +17,7 @@ muon = deferred("cbrshell.nets.engine.muon")
 WARM_UP = 50  # steps
 COOLING = 2000  # steps after which the rate falls as the square root of time, so that no end need be known
 ADAM_MEMORY = 0.99
+FULL_RATE_WIDTH = 64  # Adam moves all of a unit's weights at once, so a wider dense net gets a lower rate
 AVERAGED = 0.1  # the share of all steps so far over which weights are averaged
 # Levels of noise are drawn from a log-normal round this share of the root of the widest deviation.
 USUAL_LEVEL, LEVEL_DEVIATION = 0.25, 1.5
@@ -29,6 +30,7 @@ class Trainer:
         self.average, self.speeds = self.stack.weights.copy(), np.zeros_like(self.stack.weights)
         # Muon's work for a layer does not grow with the batch, so it repays only layers that are used at many places.
         inner = self.stack.layout[1:-1] if denoiser.layout.sides else []
+        self._care = 1.0 if denoiser.layout.sides else FULL_RATE_WIDTH / self.stack.layout[0].outputs
         self._matrices = [weights for weights in inner if weights.inputs >= weights.outputs and weights.inputs >= 32]
 
     def step(self, clean: Array, augmented: float, rate: float, age: int, rng: "np.random.Generator") -> float:
@@ -54,7 +56,7 @@ class Trainer:
         error = sum(self.stack.gradients(np.arange(count), squared_error)) / clean.size
         if not error < 1e6:
             raise Diverged(f"imitation diverged at step {age + 1}, most likely because :rate {rate:g} is too high")
-        self._descend(rate * min((age + 1) / WARM_UP, 1, (COOLING / (age + 1)) ** 0.5), age)
+        self._descend(rate * self._care * min((age + 1) / WARM_UP, 1, (COOLING / (age + 1)) ** 0.5), age)
         return error
 
     def _descend(self, rate: float, age: int) -> None:

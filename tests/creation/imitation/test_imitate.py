@@ -110,6 +110,15 @@ def test_it_stops_before_it_copies_and_repeats_do_not_fool_it():
     assert np.median(distances[0]) > 0.75 * np.median(distances[1])
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_shape_that_no_gaussian_hints_at_is_learned(seed):
+    def is_dark(points):
+        return np.asarray(points).astype(int).sum(1) % 2 == 0
+
+    points = c.uniform(3000, 2, high=3)
+    assert is_dark(c.create(c.imitate(points[is_dark(points)], steps=1500, seed=seed), n=300)).mean() > 0.85
+
+
 def test_too_few_examples_are_said_to_be():
     with pytest.warns(c.CbrWarning, match="8 different examples are too few"):
         c.imitate(np.tile(c.normal(8, 5), (5, 1)), steps=200)
