@@ -67,11 +67,12 @@ class Ascent:
     """Lewis's rule: short steps in the critic's direction, from uniform noise. A step that does harm slows the next."""
 
     kept: tuple[str, ...] = ("rows", "best", "records")
+    rows: Array
+    best: Array
+    records: Array  # `kernels` names its columns
 
     def __init__(self, critic: Critic, brief: Brief) -> None:
         self.critic, self.brief = critic, brief
-        self.rows, self.best = np.empty((2, brief.n, critic.inputs), np.float32)
-        self.records = np.full((brief.n, 5), np.inf)  # `kernels` names the columns
         self._stuck = np.empty(brief.n, np.intp)
 
     @property
@@ -80,17 +81,20 @@ class Ascent:
 
     def begin(self, indices: Array, job: Refining) -> None:
         is_restart = bool(job.tries.any())
-        noise = self.brief.noise or RESTART_NOISE * is_restart
-        self.rows[indices] = self._noisy_starts(indices, noise, job.rng)
-        self.records[indices, 1:] = np.inf, np.inf, 0, job.pace
-        if not is_restart:
-            self.best[...] = self.rows
+        starts = self._noisy_starts(indices, self.brief.noise or RESTART_NOISE * is_restart, job.rng)
+        if is_restart:
+            self.rows[indices], self.records[indices, 1:] = starts, (np.inf, np.inf, 0, job.pace)
+        else:
+            self.rows, self.best = starts, starts.copy()
+            self.records = np.array([(np.inf, np.inf, np.inf, 0, job.pace)]).repeat(len(indices), axis=0)
 
     def _noisy_starts(self, indices: Array, noise: float, rng: "np.random.Generator") -> Array:
         brief, (low, high) = self.brief, self.brief.bounds
         if brief.start is not None and not noise:
             return brief.starts(indices)
-        random = rng.random((len(indices), len(low)), np.float32) * (high - low) + low
+        random = rng.random((len(indices), len(low)), np.float32)
+        random *= high - low
+        random += low
         if brief.start is None:
             return random if noise == 1 else random * np.float32(noise) + np.float32(1 - noise) * (low + high) / 2
         start = brief.starts(indices)

@@ -14,7 +14,7 @@ from cbrshell.nets.engine.instructions import ACTIVATIONS
 from cbrshell.nets.engine.layers import Activation, Chain, Convolution, Dense, Layer, Pooling, Squashing
 from cbrshell.nets.engine.product import kernels
 from cbrshell.nets.engine.stack import ADAM_MEMORY, Optimizer, Stack
-from cbrshell.nets.net import Net
+from cbrshell.nets.net import Net, only_used
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import choice, finite, instance, number, whole
 
@@ -155,8 +155,8 @@ class BackpropNet(Net):
 
     def learn(self, inputs: Array, targets: Array, batches: Array) -> list[float]:
         if self.standard is not None:
-            used, places = np.unique(batches, return_inverse=True)
-            inputs, targets, batches = self.standardised(inputs[used]), targets[used], places.reshape(batches.shape)
+            inputs, targets, batches = only_used(inputs, targets, batches)
+            inputs = self.standardised(inputs)
         stack, errors, count = self.stack, np.empty(len(batches)), batches.shape[1]
         if count >= stack.least_to_share:
             taken = self._learn_on_all_cores(inputs, targets, batches, errors)

@@ -10,7 +10,7 @@ from cbrshell.errors import CbrError
 from cbrshell.nets.critic import Critic, as_critic, as_rows
 from cbrshell.nets.engine.plan import MAX_WEIGHTS
 from cbrshell.nets.engine.product import product
-from cbrshell.nets.net import Net
+from cbrshell.nets.net import Net, only_used
 from cbrshell.nets.ranges import is_ordinary
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, instance, whole
@@ -98,7 +98,9 @@ class FeatureNet(Net):
     def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
         correlations = self._correlations(rows)
         critiques, gradients = self.net.advise(self._sharpened(correlations), aim)
-        gradients = (gradients * self.power * np.maximum(correlations, 0) ** (self.power - 1)).reshape(-1, *self._grid)
+        if self.power > 1:
+            gradients = gradients * self.power * np.maximum(correlations, 0) ** (self.power - 1)
+        gradients = gradients.reshape(-1, *self._grid)
         inside, windows = self._canvas(len(rows))
         for y, x in np.ndindex(self._masks.shape[1:]):  # windows overlap, so one offset at a time
             windows[..., y, x] += np.einsum("nmij,m->nij", gradients, self._masks[:, y, x])
@@ -119,8 +121,8 @@ class FeatureNet(Net):
         self._learner.configure(**options)
 
     def learn(self, inputs: Array, targets: Array, batches: Array) -> list[float]:
-        used, places = np.unique(batches, return_inverse=True)
-        losses = self._learner.learn(self.features(inputs[used]), targets[used], places.reshape(batches.shape))
+        inputs, targets, batches = only_used(inputs, targets, batches)
+        losses = self._learner.learn(self.features(inputs), targets, batches)
         self.age, self.is_settled = self._learner.age, self._learner.is_settled
         return losses
 

@@ -39,6 +39,13 @@ class Curve:
         return [np.array(self.points), self.stride, self.total, self.count]
 
 
+def only_used(inputs: Array, targets: Array, batches: Array) -> tuple[Array, Array, Array]:
+    """The patterns that `batches` index, and the batches as indices of those, for a net that must prepare each."""
+    is_used = np.zeros(len(inputs), bool)
+    is_used[batches] = True
+    return inputs[is_used], targets[is_used], (np.cumsum(is_used) - 1)[batches]
+
+
 class Net(Critic, Saved):
     """A critic that learns. A subclass defines `learn`, and lists in `learned` the arrays that it changes."""
 

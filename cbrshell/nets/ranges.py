@@ -60,7 +60,7 @@ def is_ordinary(rows: Array) -> bool:
 def _varies_enough(rows: Array) -> bool:
     """Columns may be in different units, but a few quiet ones, like the corners of images, need no scaling."""
     extents = np.ptp(rows, axis=0)
-    return not extents.any() or bool(np.quantile(extents[extents > 0], 0.25, method="lower") >= 1 / LARGE)
+    return bool(4 * np.count_nonzero((extents > 0) & (extents < 1 / LARGE)) <= np.count_nonzero(extents))
 
 
 def centres_and_spreads(rows: Array, is_pooled: bool) -> Array:

@@ -16,6 +16,7 @@ from cbrshell.support.checks import instance, whole
 
 # Finding a batch's range costs a tenth of a small step, so a generator's is looked at often only while it is new.
 NEW_FOR, LOOK_EVERY = 64, 64
+SUITED = 1000  # stored patterns from which a scaling is chosen, at most
 SAMPLE = 256  # generated patterns from which a scaling is chosen, where one batch is too few
 
 
@@ -107,7 +108,9 @@ class Training(Job):
         net, is_stored = self.net, isinstance(self.patterns, Patterns)
         if not net.age:
             is_too_few = not is_stored and len(inputs) < ENOUGH and not is_ordinary(inputs)
-            net.suit(self.patterns.everything(SAMPLE, self.rng)[0] if is_too_few else inputs)
+            net.suit(
+                self.patterns.everything(SAMPLE, self.rng)[0] if is_too_few else inputs[:: 1 + len(inputs) // SUITED]
+            )
         if net.range.told:
             return
         if is_stored and len(inputs) > self._shown:

@@ -19,6 +19,7 @@ from cbrshell.support.compiling import helper, inlined, kernel
 
 LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
 DEPTH_BLOCK = 128  # terms of a long sum that are taken at a time, so that their operands stay in the first cache
+ROW_BLOCK = 96  # rows of a plain matrix that are taken at a time; a multiple of every tile
 FLOAT_BYTES, INDEX_BYTES = 4, np.dtype(np.intp).itemsize
 HARMLESS = 1e30  # an error or a squared step beyond this is taken for divergence
 F, U = np.float32, np.uintp  # unsigned indices need no test for wrapping, and so vectorise
@@ -140,13 +141,15 @@ def _multiply(
 def multiply_matrices(left: Array, right: Array, out: Array) -> None:
     """out = left @ right, where the rows of `right` and `out` are whole vectors."""
     (rows, depth), width = left.shape, out.shape[1]
-    tables = np.empty((2, rows + 1), np.intp)
-    for row in range(rows + 1):
+    tables = np.empty((2, ROW_BLOCK), np.intp)
+    for row in range(ROW_BLOCK):
         tables[0, row], tables[1, row] = row * depth, row * width
-    zero = np.intp(tables.ctypes.data)
-    into = (np.intp(out.ctypes.data), zero + (rows + 1) * INDEX_BYTES, zero, 1)
-    factors = (np.intp(left.ctypes.data), zero, zero, 1), (np.intp(right.ctypes.data), zero, zero, width)
-    _multiply(into, factors[0], factors[1], (0, 0, 0, 0), rows, 1, depth, width)
+    zero = np.intp(tables.ctypes.data)  # the first entry of either table also serves as the only segment
+    into = (np.intp(out.ctypes.data), zero + ROW_BLOCK * INDEX_BYTES, zero, 1)
+    first, second = (np.intp(left.ctypes.data), zero, zero, 1), (np.intp(right.ctypes.data), zero, zero, width)
+    for done in range(0, rows, ROW_BLOCK):
+        count = min(ROW_BLOCK, rows - done)
+        _multiply(_moved(into, done * width), _moved(first, done * depth), second, (0, 0, 0, 0), count, 1, depth, width)
     tables[0, 0] = 0  # only their address was passed on, so without a later use they would be freed too soon
 
 
