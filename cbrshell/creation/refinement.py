@@ -49,10 +49,10 @@ def _as_mask(free: Any, critic: Critic) -> Array:
     return mask.ravel().copy()
 
 
-def _as_given(start: Any, critic: Critic, unused: Array) -> Array:
+def _as_given(start: Any, critic: Critic, unused: Array | None) -> Array:
     """The patterns to start from, as float64 rows in the user's units. Inputs that are `unused` may be NaN."""
     rows = as_rows("the patterns in start", critic.coding.encode(start), critic.inputs, critic.shape, float)
-    return np.where(unused & np.isnan(rows), critic.span[0], rows)
+    return rows if unused is None else np.where(unused & np.isnan(rows), critic.span[0], rows)
 
 
 class Refinement(Job):
@@ -98,16 +98,19 @@ class Refinement(Job):
             raise CbrError("with :free, give :start too: it holds the values of the inputs that stay fixed")
         mask = np.ones(lead.inputs, bool) if free is None else _as_mask(free, lead)
         noise = float(start is None or free is not None) if noise is None else number("noise", noise, 0, 1)
-        self.given = None if start is None else _as_given(start, lead, unused=mask & (noise == 1))
+        self.given = None if start is None else _as_given(start, lead, unused=mask if noise == 1 else None)
         given = 1 if self.given is None else len(self.given)
         count = given if n is None else whole("n", n, 0, MAX_VALUES // critic.inputs)
         if given not in (1, count):
             raise CbrError(f"start holds {given} patterns, but n is {count}")
         aim = _as_aim(target, critic.outputs)
+        leeways = np.zeros(len(aim))
+        if tolerance is None:
+            leeways[:] = critic.leeway(aim)
         self.brief = Brief(
             n=count,
             aim=aim,
-            leeways=np.full(len(aim), critic.leeway(aim) if tolerance is None else 0.0),
+            leeways=leeways,
             start=None if self.given is None else finite("start", lead.as_rows("start", self.given)),
             free=mask,
             noise=noise,
@@ -137,7 +140,7 @@ class Refinement(Job):
 
     @property
     def converged(self) -> Array:
-        return self.rule.errors <= max(self.tolerance, self.brief.leeways.max())
+        return self.rule.errors <= max(self.tolerance, *self.brief.leeways.tolist())
 
     @property
     def result(self) -> Any:

@@ -27,7 +27,7 @@ class Brief(NamedTuple):
 
     def starts(self, indices: Array) -> Array:
         assert self.start is not None
-        return self.start[indices % len(self.start)]
+        return self.start.take(indices, axis=0, mode="clip")
 
 
 class Refining(Protocol):
@@ -35,7 +35,6 @@ class Refining(Protocol):
 
     tolerance: float
     pace: float
-    tries: Array  # the restarts of each creation so far
 
     @property
     def rng(self) -> "np.random.Generator": ...
@@ -73,6 +72,7 @@ class Ascent:
 
     def __init__(self, critic: Critic, brief: Brief) -> None:
         self.critic, self.brief = critic, brief
+        self._has_begun = False
         self._stuck = np.empty(brief.n, np.intp)
 
     @property
@@ -80,19 +80,20 @@ class Ascent:
         return self.records[:, 0]
 
     def begin(self, indices: Array, job: Refining) -> None:
-        is_restart = bool(job.tries.any())
-        starts = self._noisy_starts(indices, self.brief.noise or RESTART_NOISE * is_restart, job.rng)
+        is_restart = self._has_begun
+        starts = self._noisy_starts(indices, self.brief.noise or RESTART_NOISE * is_restart, job)
         if is_restart:
             self.rows[indices], self.records[indices, 1:] = starts, (np.inf, np.inf, 0, job.pace)
         else:
-            self.rows, self.best = starts, starts.copy()
+            self.rows, self.best, self._has_begun = starts, starts.copy(), True
             self.records = np.array([(np.inf, np.inf, np.inf, 0, job.pace)]).repeat(len(indices), axis=0)
 
-    def _noisy_starts(self, indices: Array, noise: float, rng: "np.random.Generator") -> Array:
-        brief, (low, high) = self.brief, self.brief.bounds
+    def _noisy_starts(self, indices: Array, noise: float, job: Refining) -> Array:
+        brief = self.brief
         if brief.start is not None and not noise:
             return brief.starts(indices)
-        random = rng.random((len(indices), len(low)), np.float32)
+        low, high = brief.bounds
+        random = job.rng.random((len(indices), len(low)), np.float32)
         random *= high - low
         random += low
         if brief.start is None:

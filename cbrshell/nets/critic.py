@@ -1,6 +1,7 @@
 """What a critic is: anything with a critique, and a direction that improves its input."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,9 @@ def as_span(span: Any) -> tuple[float, float]:
     return low, high
 
 
+@lru_cache(maxsize=4)
 def bounds_of(span: tuple[float, float], inputs: int) -> Array:
+    """The span for each input. The array is shared, so it must not be changed."""
     bounds = np.empty((2, inputs), np.float32)
     bounds[0], bounds[1] = span
     return bounds
@@ -61,7 +64,7 @@ class Critic:
     @property
     def bounds(self) -> Array:
         """The lowest and highest value of each input, as float32 of shape (2, inputs)."""
-        return bounds_of(self.span, self.inputs)
+        return bounds_of(tuple(self.span), self.inputs).copy()
 
     def as_rows(self, what: str, patterns: Any) -> Array:
         """The user's patterns as the rows that `judge` and `advise` take."""

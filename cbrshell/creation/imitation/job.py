@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cbrshell.creation.annealing import LEVELS
 from cbrshell.creation.imitation.critic import ImitationCritic
 from cbrshell.creation.imitation.denoiser import Denoiser
 from cbrshell.creation.imitation.examples import as_examples
@@ -31,7 +32,7 @@ BATCH, TABLE_BATCH, LARGE_BATCH = 32, 128, 16
 LARGE = 200  # places in a pattern
 
 FIRST_CHECK, CHECK_GROWTH = 50, 1.2  # novelty is checked at steps ever further apart
-DRAFTS = 160
+DRAFTS, FEWEST_DRAFTS, DRAFT_WORK = 160, 24, 1.7e9  # distances between large patterns vary less, so fewer will do
 # While novelty is below the first of these, more of the examples are augmented. Below the second, training ends.
 GETTING_CLOSE, TOO_CLOSE = 1.0, 0.9
 CLOSE, PARTIAL = 0.95, 0.98  # it ends sooner if impartiality has fallen too
@@ -150,8 +151,9 @@ class Imitation(Job):
 
     def _measure(self, critic: ImitationCritic) -> bool:
         """Give the critic its novelty, from the same noise each time. Returns whether it has begun to copy."""
-        drafting = Refinement(critic, DRAFTS, restarts=0, seed=streams.Stream(self.seed, 0, DRAFTING).rng)
-        drafting.advance(Refinement.default_steps)
+        count = int(np.clip(DRAFT_WORK / self.trainer.stack.work, FEWEST_DRAFTS, DRAFTS))
+        drafting = Refinement(critic, count, seed=streams.Stream(self.seed, 0, DRAFTING).rng)
+        drafting.advance(LEVELS - 1)  # all but the last step, which would judge them
         drafts = critic.as_rows("the drafts", drafting.patterns)
         critic.novelty, impartiality = self.meter(drafts)
         if self.steps <= YOUNG and self.standardiser.layout.sides:

@@ -19,7 +19,7 @@ from cbrshell.support.threads import spread
 
 BLOCK_PATTERNS, BLOCK_FLOATS = 192, 1_000_000  # the most that run at a time, so that their activities stay in the cache
 SHARD_WORK = 6_000_000  # multiplications forward; less than this does not repay waking a thread
-SHARD_REUSE = 48  # each shard writes a whole gradient, so it should use every weight at least this often
+SHARD_REUSE = 96  # each shard writes a whole gradient, so it should use every weight at least this often
 MOST_SHARDS = 4  # more would use more cores, but on few each costs a share of the step
 ADAM_MEMORY = 0.999  # how much of its second moment Adam keeps at each step
 
