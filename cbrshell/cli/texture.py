@@ -9,7 +9,7 @@ import numpy as np
 import cbrshell
 from cbrshell.cli.common import AddArgument, check_outputs
 from cbrshell.errors import CbrError
-from cbrshell.images.files import image_format, read_channels, write_channels
+from cbrshell.images.files import image_format, write_channels
 from cbrshell.shell.console import Console
 from cbrshell.storage.files import as_path
 from cbrshell.support.checks import instance
@@ -40,15 +40,12 @@ def _texture_critic(paths: list[str]) -> Any:
     return cbrshell.texture_critic([cbrshell.load_image(path) for path in paths])
 
 
-def _mended(path: str, fill: str | None, **options: Any) -> tuple[Any, Any]:
-    """The photograph with its hole filled or its edges made to tile, and its provenance. Alpha is left as it is."""
-    channels = read_channels(path)
-    colours = channels[..., :-1] if channels.shape[2:] in ((2,), (4,)) else channels
+def _inpainted(path: str, fill: str | None, **options: Any) -> Any:
+    """The photograph with its hole filled, or its edges made to tile."""
+    photograph = cbrshell.load_image(path, alpha=True)
     if fill:
-        made = cbrshell.fill_hole(colours, np.ma.filled(cbrshell.load_goal(fill), False), **options)
-    else:
-        made = cbrshell.make_tileable(colours, **options)
-    return made if colours is channels else np.dstack([made, channels[..., -1]]), made.provenance
+        return cbrshell.fill_hole(photograph, cbrshell.load_goal(fill), **options)
+    return cbrshell.make_tileable(photograph, **options)
 
 
 def run(
@@ -68,13 +65,12 @@ def run(
     if fill or tile:
         if len(examples) > 1 or size or save_critic or (fill and tile):
             raise CbrError("--fill and --tile each work on one photograph, alone, and keep its size")
-        pixels, provenance = _mended(examples[0], fill, **options)
+        pixels = _inpainted(examples[0], fill, **options)
     else:
         critic = _texture_critic(examples)
         if save_critic:
             cbrshell.save(critic, save_critic)
         pixels = cbrshell.texture(critic, size or (512, 512), **options)
-        provenance = pixels.provenance
-    write_channels(np.asarray(pixels), output, provenance)
+    write_channels(np.asarray(pixels), output, pixels.provenance)
     print(f"Saved {output}: {pixels.shape[1]}x{pixels.shape[0]}")
     return 0

@@ -49,6 +49,13 @@ def as_image(image: Any) -> Array:
     return array.astype(np.float32, copy=False)
 
 
+def split_alpha(image: Any) -> tuple[Any, Array | None]:
+    """The colours, and the alpha channel if the image has two channels or four."""
+    if getattr(image, "shape", ())[2:] not in ((2,), (4,)):
+        return image, None
+    return image[..., :-1], image[..., -1]
+
+
 def as_list(value: Any) -> list[Any]:
     """One array, or a list of them, as a list."""
     return list(value) if isinstance(value, list | tuple) and value and np.ndim(value[0]) >= 2 else [value]

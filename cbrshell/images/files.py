@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.depth import BAND, MAX_PIXELS, SURELY_16_BITS, as_bytes, as_grey, as_image
+from cbrshell.images.depth import BAND, MAX_PIXELS, SURELY_16_BITS, as_bytes, as_grey, as_image, split_alpha
 from cbrshell.images.paint import Paint
 from cbrshell.images.pixel_limit import our_pixel_limit
 from cbrshell.storage.files import PathLike, as_path, replacing, reporting
@@ -176,16 +176,20 @@ def read_channels(path: PathLike, page: int | None = None) -> Array:
         return pixels
 
 
-def load_image(path: PathLike, page: int | None = None, grey: bool = False) -> Array:
+def load_image(path: PathLike, page: int | None = None, grey: bool = False, alpha: bool = False) -> Array:
     """Read an image file, upright, as (height, width) or (height, width, 3), in 8 bits, 16 bits or floats as it is.
 
-    What is transparent becomes white. A file of several pages needs `page`, counted from 1.
+    What is transparent becomes white, unless `alpha` keeps that channel, as the last. A file of several pages needs
+    `page`, counted from 1.
 
     Example:
         (load-image "cheque.png" :grey True)
     """
     pixels = read_channels(path, page)
-    if pixels.shape[2:] in ((2,), (4,)):
+    colours, opacity = split_alpha(pixels)
+    if opacity is not None:
+        if alpha:
+            return np.dstack([as_grey(as_image(colours)), opacity]) if grey else pixels
         pixels = _on_white(pixels)
     return as_grey(pixels) if grey else pixels
 
@@ -230,6 +234,10 @@ def save_image(image: Array, path: PathLike) -> None:
     Example:
         (save-image (f image) "mask.png")
     """
+    colours, opacity = split_alpha(image)
+    if opacity is not None:
+        pixels = np.dstack([as_bytes(colours), as_bytes(opacity)])
+        return write_channels(pixels, path, getattr(image, "provenance", None))
     is_mask = getattr(image, "dtype", None) == bool and image.ndim == 2  # noqa: E721
     pixels = Paint().apply(np.asarray(image)) if is_mask else as_image(image)
     if is_mask and hasattr(image, "mask"):

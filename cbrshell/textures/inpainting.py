@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.depth import Scaling, as_image
+from cbrshell.images.depth import Scaling, as_image, split_alpha
 from cbrshell.images.labels import FOREGROUND, as_labels
 from cbrshell.jobs import streams
 from cbrshell.storage.annotated import annotated
@@ -19,12 +19,13 @@ from cbrshell.textures.synthesis import Texture
 
 
 class Inpainting(Texture):
-    """A texture that is free only in part: `canvas` stays as it is outside `hole`."""
+    """A texture that is free only in part: `canvas` stays as it is outside `hole`, and so does all alpha."""
 
     keeps_proportions = False  # what suits the hole is what lies round it, not the photograph as a whole
 
     def _prepare(self, photograph: Array) -> Array:
-        self.photograph = as_image(photograph)
+        colours, self.alpha = split_alpha(photograph)
+        self.photograph = as_image(colours)
         self.scaling = Scaling.suiting([self.photograph])
         return self.scaling.apply(self.photograph)
 
@@ -58,8 +59,9 @@ class Inpainting(Texture):
         return (smooth + 0.5 * (noise - noise.mean((0, 1)))).clip(0, 255)
 
     def _inpainted(self, window: tuple[slice, slice], pixels: Array, hole: Array) -> Array:
-        made = annotated(self.photograph.copy(), None)
-        np.asarray(made)[window][hole] = self.scaling.undo(pixels[hole])
+        colours = self.photograph.copy()
+        colours[window][hole] = self.scaling.undo(pixels[hole])
+        made = annotated(colours if self.alpha is None else np.dstack([colours, self.alpha]), None)
         made.provenance = (self.provenance(),)
         return made
 

@@ -90,3 +90,13 @@ def test_the_command_line_reuses_a_saved_critic_and_fills_holes():
     changed = c.load_image("c.png") != c.sample("grass")
     assert changed[hole].mean() > 0.5 and not changed[~hole].any()
     assert "would be overwritten" in cli("texture", "in.png", "-o", "in.png", status=1).stderr
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_inpainting_keeps_alpha_from_python_and_from_the_command_line(channels):
+    grey, hole = c.sample("gravel")[:64, :64], np.pad(np.ones((16, 16), bool), 24)
+    c.save(np.dstack([grey] * channels + [grey.T]), "in.png"), c.save(hole, "hole.png")
+    cli("texture", "in.png", "--fill", "hole.png", "-o", "out.png")
+    photograph = c.load_image("in.png", alpha=True)
+    for made in (c.fill_hole(photograph, hole), c.load_image("out.png", alpha=True), c.make_tileable(photograph)):
+        assert made.shape == (64, 64, channels + 1) and (made[..., -1] == grey.T).all() and (made[..., 0] != grey).any()
