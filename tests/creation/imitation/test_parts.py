@@ -48,6 +48,17 @@ def test_the_denoisers_gradient_is_the_slope_of_its_clipped_error(layout):
     np.testing.assert_allclose(stack.gradient[np.ravel(places)], slopes[np.ravel(places)], rtol=0.02)
 
 
+def test_overshooting_the_end_of_the_range_is_no_error():
+    rng, layout, bounds = np.random.default_rng(0), Layout((), 6), np.array([[-1] * 6, [1] * 6], np.float32)
+    clean = rng.choice(bounds[:, 0], (200, 6))
+    denoiser, levels = Denoiser(layout, Gaussian.fitted(clean, rng), bounds), np.full((200, 1), 0.2, np.float32)
+    noise = rng.standard_normal(clean.shape, np.float32)
+    guesses, scale, _ = denoiser.gaussian.wiener(clean + levels * noise, levels)  # a net of zeros adds nothing
+    error = denoiser.gradient(clean, noise, levels, 0, denoiser.stack.gradient)
+    assert error == pytest.approx(np.square((guesses.clip(-1, 1) - clean) / scale).sum(), rel=1e-4)
+    assert error < 0.8 * np.square((guesses - clean) / scale).sum()
+
+
 def test_a_muon_step_has_the_gradients_singular_vectors_and_nearly_equal_values():
     gradient = (c.normal(96, 32) * np.geomspace(1, 0.03, 32)).astype(np.float32)
     left, _, right = np.linalg.svd(gradient, full_matrices=False)
