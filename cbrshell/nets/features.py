@@ -111,7 +111,7 @@ class FeatureNet(Net):
         return instance("the critic behind the features", self.net, Net, "a net, if it is to be trained")
 
     def suit(self, rows: Array) -> None:
-        if not self._learner.age and not is_ordinary(rows):
+        if self._learner.is_new and not is_ordinary(rows):
             self._learner.suit(self.features(rows))
 
     def options(self) -> dict[str, Any]:

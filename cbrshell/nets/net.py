@@ -73,6 +73,11 @@ class Net(Critic, Saved):
         measured = self.range.measured
         return super().bounds if measured is None else measured
 
+    @property
+    def is_new(self) -> bool:
+        """It has never been trained. Its age alone does not tell, since a change of optimiser starts that again."""
+        return not self.age and not self.curve.points
+
     def suit(self, rows: Array) -> None:
         """Before the first step: choose a scaling, if the net could not learn from such inputs as they are."""
         self.standard = None if is_ordinary(rows) else centres_and_spreads(rows, is_pooled=self.shape is not None)

@@ -106,7 +106,7 @@ class Training(Job):
 
     def _show_range(self, inputs: Array) -> None:
         net, is_stored = self.net, isinstance(self.patterns, Patterns)
-        if not net.age:
+        if net.is_new:
             is_too_few = not is_stored and len(inputs) < ENOUGH and not is_ordinary(inputs)
             net.suit(
                 self.patterns.everything(SAMPLE, self.rng)[0] if is_too_few else inputs[:: 1 + len(inputs) // SUITED]

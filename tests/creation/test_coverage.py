@@ -85,3 +85,11 @@ def test_critics_add_up():
     for critics, message in (([len], "not a plain function"), ([c.backprop_net([2, 1]), c.cascade_net(3)], "takes 3")):
         with pytest.raises(c.CbrError, match=message):
             c.create(critics)
+
+
+def test_a_trained_net_keeps_its_scaling_when_its_optimizer_changes():
+    x = c.uniform(200, 2, high=255)
+    net = c.train(c.backprop_net([2, 8, 1]), c.patterns(x, x[:, 0] > 128), steps=300)
+    before = net(x)
+    c.train(net, c.patterns(x / 2, x[:, 0] > 128), steps=1, optimizer="sgd", rate=0)
+    np.testing.assert_array_equal(net(x), before)
