@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from cbrshell.support.checks import instance
+
 
 class Coding:
     """This one is for things that are patterns already. A subclass that is also `Saved` is saved with its critic."""
@@ -16,3 +18,7 @@ class Coding:
 
 
 PLAIN = Coding()
+
+
+def as_coding(value: Any) -> Coding:
+    return PLAIN if value is None else instance("the coding", value, Coding, "a Coding")

@@ -8,7 +8,7 @@ from cbrshell.creation.annealing import NoiseCritic
 from cbrshell.creation.imitation.denoiser import LOWEST_LEVEL, Denoiser
 from cbrshell.creation.imitation.gaussian import Gaussian
 from cbrshell.creation.imitation.standardiser import BLOCK, Standardiser
-from cbrshell.nets.coding import PLAIN, Coding
+from cbrshell.nets.coding import PLAIN, Coding, as_coding
 from cbrshell.nets.critic import miss
 from cbrshell.nets.net import Curve
 from cbrshell.storage.saved import Saved
@@ -36,7 +36,7 @@ class ImitationCritic(NoiseCritic, Saved):
     knows_distance = True
 
     def __init__(self, standardiser: Standardiser, gaussian: Gaussian, coding: Coding | None = None) -> None:
-        self.coding = PLAIN if coding is None else instance("the coding", coding, Coding, "a Coding")
+        self.coding = as_coding(coding)
         self.standardiser = instance("the standardiser", standardiser, Standardiser, "a standardiser")
         self.inputs, self.shape, self.span = standardiser.size, standardiser.shape, standardiser.span
         instance("the Gaussian", gaussian, Gaussian, "a Gaussian")

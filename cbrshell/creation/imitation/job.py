@@ -18,10 +18,10 @@ from cbrshell.creation.refinement import Refinement
 from cbrshell.errors import CbrError
 from cbrshell.jobs import streams
 from cbrshell.jobs.job import Job
-from cbrshell.nets.coding import PLAIN, Coding
+from cbrshell.nets.coding import Coding, as_coding
 from cbrshell.nets.net import Curve
 from cbrshell.support.arrays import Array
-from cbrshell.support.checks import instance, number, whole
+from cbrshell.support.checks import number, whole
 
 HELD_OUT, MOST_HELD_OUT = 0.08, 128  # a share of the examples, and a count
 MEASURED_VALUES, MOST_MEASURED = 8_000_000, 4000  # limit the examples that the Gaussian and the novelty are taken from
@@ -87,7 +87,7 @@ class Imitation(Job):
         seed: streams.Seed = None,
     ) -> None:
         super().__init__(seed)
-        self.coding = PLAIN if coding is None else instance("the coding", coding, Coding, "a Coding")
+        self.coding = as_coding(coding)
         self.examples, self.rate = as_examples(self.coding.encode(examples)), number("rate", rate, 0, 1)
         self.rows = np.asarray(self.examples).reshape(len(self.examples), -1)
         self.standardiser = Standardiser.suiting(np.asarray(self.examples), self.examples.columns)

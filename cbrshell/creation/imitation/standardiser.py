@@ -103,10 +103,8 @@ class Standardiser(Saved):
     def suiting(cls, examples: Array, columns: list[str] | None) -> "Standardiser":
         layout, rows = infer_layout(examples), examples.reshape(len(examples), -1)
         ends = np.array([rows.min(0), rows.max(0)], np.float64)
-        low, high = (
-            layout.fields(ends).reshape(-1, layout.channels).min(0),
-            layout.fields(ends).reshape(-1, layout.channels).max(0),
-        )
+        channel_ends = layout.fields(ends).reshape(-1, layout.channels)
+        low, high = channel_ends.min(0), channel_ends.max(0)
         sample = layout.fields(rows[:: 1 + rows.size // BLOCK]).astype(np.float64)
         origin, knee = np.zeros((2, layout.channels))
         if not layout.sides:
