@@ -164,7 +164,8 @@ def _packed(votes: Array) -> str:
 
 def _opencv_colours(paint: Paint) -> list[list[int]]:
     """Background and foreground, with their channels in OpenCV's order: blue, green, red, alpha."""
-    return paint.colours()[:, [2, 1, 0, 3][: paint.channels]].tolist()
+    marks = paint.marks.reshape(len(paint), -1)
+    return (marks[:, [2, 1, 0, 3][: marks.shape[1]]] if marks.shape[1] > 1 else marks).tolist()
 
 
 def export_filter(filter: Filter, path: PathLike) -> None:

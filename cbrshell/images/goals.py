@@ -98,7 +98,7 @@ def read_goals(paths: Sequence[PathLike], foreground: str = "auto") -> tuple[lis
     for index in indices:
         unpainted = (index != front) & (index != back)
         goals.append(np.ma.array(index == front, mask=unpainted) if unpainted.any() else index == front)
-    return goals, Paint(classes[front], classes[back])
+    return goals, Paint([classes[back], classes[front]])
 
 
 def load_goal(path: PathLike, foreground: str = "auto") -> Array:

@@ -49,7 +49,7 @@ def test_export_scales_as_the_filter_does(scaling, factor, level):
 
 def test_an_exported_file_paints_its_mask_as_the_goal_was(monkeypatch):
     one = c.make_filter(lambda image: c.lookup(image, image, X + 0 * Y > 99))
-    c.export_filter(one.changed(paint=Paint((200, 10, 30, 255), (0, 0, 90, 255))), "exported.py")
+    c.export_filter(one.changed(paint=Paint([(0, 0, 90, 255), (200, 10, 30, 255)])), "exported.py")
     c.save_image(np.array([[0, 255]], np.uint8), "in.png")
     monkeypatch.setattr(sys, "argv", ["exported.py", "in.png", "out.png"])
     runpy.run_path("exported.py", run_name="__main__")
