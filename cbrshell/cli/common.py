@@ -6,20 +6,31 @@ from typing import Any
 import cbrshell
 from cbrshell.errors import CbrError
 from cbrshell.filters.filter import Filter
-from cbrshell.storage.files import as_path, check_writable, identity
+from cbrshell.storage.files import as_path, identity
+from cbrshell.storage.overwriting import check_replaceable
 
 AddArgument = Callable[..., Any]  # argparse's add_argument
 
 
-def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
-    """Before the work: each output can be written, and is neither an input nor another output."""
-    given = [path for path in outputs if path]
-    for output in given:
-        check_writable(output)
-        if identity(output) and identity(output) in [identity(path) for path in inputs if path]:
-            raise CbrError(f"{output} is one of the inputs, and would be overwritten; name another output")
-    if len({as_path(path).resolve() for path in given}) < len(given):
-        raise CbrError(f"{' and '.join(given)} must be different files")
+def declare_force(add: AddArgument) -> None:
+    add(
+        "--force",
+        action="store_true",
+        help="replace an output even if cbrshell did not write it, though never an input",
+    )
+
+
+def check_outputs(outputs: Sequence[tuple[str | None, str]], inputs: Sequence[str | None], force: bool) -> None:
+    """Before the work: each output, given with its kind, may be written, and is neither an input nor another output."""
+    given = [(path, kind) for path, kind in outputs if path is not None]
+    read = {identity(path) for path in inputs if path} - {None}
+    for path, _ in given:
+        if identity(path) in read:
+            raise CbrError(f"{path} is one of the inputs, and would be overwritten; name another output")
+    if len({identity(path) or as_path(path).resolve() for path, _ in given}) < len(given):
+        raise CbrError(f"{' and '.join(path for path, _ in given)} must be different files")
+    for path, kind in given:
+        check_replaceable(path, kind, force or kind == "checkpoint")  # which is resumed or refused, never replaced
 
 
 def load_filter(path: str) -> Filter:

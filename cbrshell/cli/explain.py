@@ -3,7 +3,7 @@
 import os
 
 import cbrshell
-from cbrshell.cli.common import AddArgument, check_outputs, expectation, load_filter
+from cbrshell.cli.common import AddArgument, check_outputs, declare_force, expectation, load_filter
 from cbrshell.filters import trees
 from cbrshell.filters.filter import Filter
 from cbrshell.filters.programs import source_text
@@ -19,6 +19,7 @@ def declare(add: AddArgument) -> None:
     add("filter", metavar="FILTER.json")
     add("image", nargs="?", metavar="IMAGE", help="the image for the figure (default: the one that it learned from)")
     add("-o", "--output", metavar="FIGURE.png", help="draw input, operations, matrix and result")
+    declare_force(add)
 
 
 def _learned_image(filter: Filter, saved_at: str) -> str | None:
@@ -28,13 +29,13 @@ def _learned_image(filter: Filter, saved_at: str) -> str | None:
     return next((str(path) for path in recorded if os.path.isfile(path)), None)
 
 
-def run(console: Console, filter: str, image: str | None, output: str | None) -> int:
+def run(console: Console, filter: str, image: str | None, output: str | None, force: bool) -> int:
     """Describe a filter: its program, the diagnosis of its matrices, and its rules."""
     loaded = load_filter(filter)
     if output:
         figure_format(output)
         image = image or _learned_image(loaded, filter)
-        check_outputs([output], [filter, image])
+        check_outputs([(output, "figure")], [filter, image], force)
         cbrshell.show(loaded, on=cbrshell.load_image(image) if image else None, to=output)
     print(f"A filter of {len(loaded.lookups)} lookup(s) for {loaded.scaling.depth} images; it marks {loaded.paint}.")
     print(f"{expectation(loaded)}\n\nProgram\n{source_text(loaded)}\n\nDiagnosis")

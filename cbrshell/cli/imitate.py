@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import cbrshell
-from cbrshell.cli.common import AddArgument, check_outputs
+from cbrshell.cli.common import AddArgument, check_outputs, declare_force
 from cbrshell.cli.creation_files import creation_files, prepare_folder, write_creations
 from cbrshell.creation.imitation.critic import ImitationCritic
 from cbrshell.creation.imitation.examples import image_files
@@ -21,6 +21,7 @@ from cbrshell.jobs.driver import Run
 from cbrshell.pictures.figures import FORMATS as FIGURE_FORMATS
 from cbrshell.shell.console import Console, say
 from cbrshell.storage.files import as_path
+from cbrshell.storage.overwriting import note_written
 from cbrshell.support.checks import whole
 
 USAGE = "EXAMPLES... -o OUT [-n N]"
@@ -36,6 +37,7 @@ def declare(add: AddArgument) -> None:
     add("--seconds", type=float, help="or for at most so long")
     add("--save-critic", metavar="CRITIC.json", help="also save the critic, which creates more in seconds")
     add("--checkpoint", metavar="FILE", help="keep the state here, and go on from it if it exists")
+    declare_force(add)
 
 
 def _preview(job: Any) -> None:
@@ -59,6 +61,7 @@ def run(
     seconds: float | None,
     save_critic: str | None,
     checkpoint: str | None,
+    force: bool,
 ) -> int:
     """Create new things like the examples: vectors, curves, small images or the rows of a table."""
     if save_critic and as_path(save_critic).suffix.lower() in (*SUFFIXES, ".csv", ".npy"):
@@ -70,7 +73,8 @@ def run(
     files = [] if _is_sheet(output) else creation_files(standardiser, count, output)
     if files and files[0] != as_path(output):
         prepare_folder(files, inputs)
-    check_outputs([save_critic, checkpoint, str(files[0]) if files else output], inputs)
+    outputs = [(str(path), "creations") for path in files] or [(output, "figure")]
+    check_outputs([*outputs, (save_critic, "imitation-critic"), (checkpoint, "checkpoint")], inputs, force)
     if isinstance(learner, Imitation):
         say(f"Learning from {len(learner.rows):,} examples, taken for {standardiser.layout}.")
         console.output = as_path(save_critic) if save_critic else None
@@ -82,6 +86,8 @@ def run(
     made = cbrshell.create(learner, count, seed=seed)
     if files:
         write_creations(made, files)
+        for path in files:
+            note_written(path, "creations")
     else:
         cbrshell.show(cbrshell.sheet(made) if np.ndim(made) > 1 else made, to=output)
     print(f"Saved {count:,} creation(s) in {output}.")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import cbrshell
-from cbrshell.cli.common import AddArgument, check_outputs, expectation, load_filter
+from cbrshell.cli.common import AddArgument, check_outputs, declare_force, expectation, load_filter
 from cbrshell.errors import CbrError
 from cbrshell.images.files import SUFFIXES
 from cbrshell.images.goals import read_pairs
@@ -26,6 +26,7 @@ def declare(add: AddArgument) -> None:
     add("--foreground", choices=("auto", "dark", "light"), default="auto", help="which tone of the goals to find")
     add("--start", metavar="FILTER.json", help="go on from this filter's population")
     add("--checkpoint", metavar="FILE", help="keep the state here, and go on from it if it exists")
+    declare_force(add)
 
 
 def run(
@@ -35,10 +36,11 @@ def run(
     foreground: str,
     start: str | None,
     checkpoint: str | None,
+    force: bool,
     **options: Any,
 ) -> int:
     """Learn a filter from images and their painted goals."""
-    check_outputs([output, checkpoint], files)
+    check_outputs([(output, "filter"), (checkpoint, "checkpoint")], files, force)
     if as_path(output).suffix.lower() in (*SUFFIXES, ".csv"):
         raise CbrError(f"a filter is saved as JSON, so {output} should end in .json")
     earlier = load_filter(start) if start else None

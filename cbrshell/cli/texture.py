@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 import cbrshell
-from cbrshell.cli.common import AddArgument, check_outputs
+from cbrshell.cli.common import AddArgument, check_outputs, declare_force
 from cbrshell.errors import CbrError
 from cbrshell.images.files import image_format, write_channels
 from cbrshell.shell.console import Console
 from cbrshell.storage.files import as_path
+from cbrshell.storage.overwriting import note_written
 from cbrshell.support.checks import instance
 
 USAGE = "EXAMPLE... -o OUT.png [--size WxH]"
@@ -26,6 +27,7 @@ def declare(add: AddArgument) -> None:
     add("--tile", action="store_true", help="instead, change the example's edges so that it tiles")
     add("--save-critic", metavar="CRITIC.json", help="also save the trained critic")
     add("--checkpoint", metavar="FILE", help="keep the state here, and go on from it if it exists")
+    declare_force(add)
 
 
 def _size(text: str) -> tuple[int, int]:
@@ -56,11 +58,13 @@ def run(
     fill: str | None,
     tile: bool,
     save_critic: str | None,
+    force: bool,
     **options: Any,
 ) -> int:
     """Make a new, seamlessly tiling texture from photographs; or fill a hole in one, or make it tile."""
     image_format(output)
-    check_outputs([output, save_critic, options["checkpoint"]], [*examples, fill])
+    outputs = [(output, "texture"), (save_critic, "texture-critic"), (options["checkpoint"], "checkpoint")]
+    check_outputs(outputs, [*examples, fill], force)
     console.output = as_path(output)
     if fill or tile:
         if len(examples) > 1 or size or save_critic or (fill and tile):
@@ -72,5 +76,6 @@ def run(
             cbrshell.save(critic, save_critic)
         pixels = cbrshell.texture(critic, size or (512, 512), **options)
     write_channels(np.asarray(pixels), output, pixels.provenance)
+    note_written(output, "texture")
     print(f"Saved {output}: {pixels.shape[1]}x{pixels.shape[0]}")
     return 0

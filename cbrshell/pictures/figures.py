@@ -11,6 +11,7 @@ from cbrshell.errors import CbrError
 from cbrshell.pictures.layout import cell_label, fitted, grid
 from cbrshell.pictures.panels import Panel
 from cbrshell.storage.files import PathLike, as_path
+from cbrshell.storage.overwriting import sealed
 
 FORMATS = ("png", "pdf", "svg", "jpg", "jpeg", "webp", "tif", "tiff", "eps")
 _TEXT: dict[str, Any] = {"fontsize": 9, "parse_math": False}  # a user's $ stays a $
@@ -116,4 +117,4 @@ def figure_bytes(panels: list[Panel], kind: str = "png", columns: int | None = N
         figure.suptitle(title, parse_math=False)
     file = io.BytesIO()
     figure.savefig(file, format=kind)
-    return file.getvalue()
+    return sealed(file.getvalue(), "figure", kind)
