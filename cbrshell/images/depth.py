@@ -12,6 +12,7 @@ from cbrshell.support.checks import choice, number
 from cbrshell.support.lazy import cv2
 
 MAX_PIXELS = 250_000_000
+MAX_CHANNELS = 16
 DEPTHS = {"8-bit": 255.0, "16-bit": 65535.0, "float": 1.0}  # the value of white
 DTYPES: dict[str, type] = {"8-bit": np.uint8, "16-bit": np.uint16, "float": np.float32}
 SURELY_16_BITS = 2**14  # no 10-, 12- or 14-bit camera reaches this
@@ -25,15 +26,21 @@ MOST_CLIPPED = 0.9  # an image with a larger share of its values outside the ran
 
 
 def as_image(image: Any) -> Array:
-    """`image` as an array of shape (height, width) or (height, width, 3), of uint8, uint16 or float32."""
+    """`image` as an array of shape (height, width) or (height, width, channels), of uint8, uint16 or float32."""
     if isinstance(image, str):
         raise CbrError(f"an image must be an array, not the name {image!r}; read it with load-image")
     array = np.asarray(image)
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[..., 0]
-    if array.dtype.kind not in "buif" or array.shape[2:] not in ((), (3,)) or array.ndim < 2 or not array.size:
+    if (
+        array.dtype.kind not in "buif"
+        or array.ndim not in (2, 3)
+        or not array.size
+        or channels_of(array) > MAX_CHANNELS
+    ):
         raise CbrError(
-            f"an image must be numbers of shape [h w] or [h w 3], not {array.dtype} of shape {list(array.shape)}"
+            f"an image must be numbers of shape [h w], or [h w channels] with at most {MAX_CHANNELS} channels, "
+            f"not {array.dtype} of shape {list(array.shape)}"
         )
     if array.shape[0] * array.shape[1] > MAX_PIXELS:
         raise CbrError(f"an image may have at most {MAX_PIXELS:,} pixels, not {array.shape[1]}x{array.shape[0]}")
@@ -61,12 +68,18 @@ def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) and value and np.ndim(value[0]) >= 2 else [value]
 
 
+def channels_of(image: Array) -> int:
+    return image.shape[2] if image.ndim == 3 else 1
+
+
 def depth_of(image: Array) -> str:
     return "8-bit" if image.dtype == np.uint8 else "16-bit" if image.dtype == np.uint16 else "float"
 
 
 def as_grey(image: Array) -> Array:
     """An image of shape (h, w) or, as RGB, (h, w, 3), as one of shape (h, w) and the same type."""
+    if channels_of(image) not in (1, 3):
+        raise CbrError(f"an image of {channels_of(image)} channels has no grey; take one with (channel image 1)")
     return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.ndim == 3 else image
 
 

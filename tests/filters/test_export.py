@@ -62,4 +62,4 @@ def test_an_exported_file_holds_only_what_its_filter_calls():
     np.testing.assert_array_equal(exported(one)(image), one(image))
     module = ast.parse(Path("exported.py").read_text())
     functions = {node.name for node in module.body if isinstance(node, ast.FunctionDef)}
-    assert functions == {"apply", "as_grey", "look_up", "_offset", "box_blur", "contrast", "_unpack"}
+    assert functions == {"apply", "as_grey", "channels_of", "look_up", "_offset", "box_blur", "contrast", "_unpack"}
