@@ -28,7 +28,7 @@ def fingerprint(value: Any) -> Any:
         value = value.identity()
     if isinstance(value, dict):
         return {str(key): fingerprint(item) for key, item in value.items()}
-    return [fingerprint(item) for item in value] if isinstance(value, list | tuple) else documents.encode(value)
+    return [fingerprint(item) for item in value] if isinstance(value, list | tuple) else documents.encode(value, False)
 
 
 class Checkpoint:

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.storage.annotated import annotated
+from cbrshell.storage import hy_forms, python_values
+from cbrshell.storage.annotated import AnnotatedArray, annotated
 from cbrshell.storage.files import PathLike, as_path, replacing, reporting
 from cbrshell.storage.saved import KINDS, Saved
 from cbrshell.support.arrays import Array
@@ -19,7 +20,10 @@ from cbrshell.version import VERSION
 
 FORMAT = 2
 MAX_BYTES = 1 << 30  # of a file, and of its arrays when unpacked
-_DTYPES = {name: np.dtype(name).newbyteorder("<") for name in ("bool", "float16", "float32", "float64")}
+_DTYPES = {
+    name: np.dtype(name).newbyteorder("<")
+    for name in ("bool", "float16", "float32", "float64", "complex64", "complex128")
+}
 _DTYPES |= {
     f"{sign}int{bits}": np.dtype(f"<{sign or 'i'}{bits // 8}") for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
@@ -39,29 +43,53 @@ def _pack(array: Array) -> dict[str, Any]:
     }
 
 
-def encode(value: Any, keeps_tuples: bool = True) -> Any:
-    """`value` as JSON data. Every JSON object in it says by a key what it stands for."""
-    if isinstance(value, np.generic):
+def encode(value: Any, is_exact: bool = True) -> Any:
+    """`value` as JSON data, from which it comes back with its types. Each JSON object has a key that says what it is.
+
+    The fields of a saved thing need not be exact, since its constructor takes lists for tuples, and any numbers.
+    """
+    if isinstance(value, np.generic) and value.dtype.kind in "biufU" and (not is_exact or _is_like_pythons(value)):
         value = value.item()
-    if isinstance(value, float) and not math.isfinite(value):
-        return {"float": str(value)}
-    if value is None or isinstance(value, bool | int | float | str):
+    if value is None or type(value) in (bool, int, str) or (type(value) is float and math.isfinite(value)):
         return value
-    if isinstance(value, Saved):
+    if isinstance(value, Saved) and "kind" in vars(type(value)):
         fields = {name: encode(field, False) for name, field in value.data().items()}
         return {"kind": value.kind, "fields": fields} | _recorded(value)
-    if isinstance(value, np.ndarray):
-        flags = {"converged": getattr(value, "converged", None), "mask": getattr(value, "mask", None)}
-        extras: dict[str, Any] = {name: _pack(np.asarray(flag)) for name, flag in flags.items() if flag is not None}
-        extras |= {"columns": columns} if (columns := getattr(value, "columns", None)) else {}
-        return _pack(np.asarray(value)) | extras | _recorded(value)
-    if isinstance(value, list | tuple):
-        items = [encode(item, keeps_tuples) for item in value]
-        return {"tuple": items} if keeps_tuples and isinstance(value, tuple) else items
-    if isinstance(value, dict):
-        return {"dict": [[encode(key), encode(item)] for key, item in value.items()]}
-    refusal = f"a value of type {type(value).__name__} cannot be saved; files hold data, never code"
-    raise CbrError(getattr(value, "why_not_saved", refusal))
+    if type(value) in (np.ndarray, np.memmap) or isinstance(value, AnnotatedArray) or _is_masked(value):
+        return _pack(np.asarray(value)) | _notes(value) | _recorded(value)
+    is_form = hy_forms.is_form(value)
+    if type(value) is list or (isinstance(value, tuple) and not is_exact and not is_form):
+        return [encode(item, is_exact) for item in value]
+    if packed := (hy_forms if is_form else python_values).pack(value, encode):
+        return packed
+    raise CbrError(_refusal(value))
+
+
+def _is_like_pythons(value: np.generic) -> bool:
+    """Whether Python's own type holds the value and computes alike with it."""
+    return value.dtype.name in ("bool", "int64", "float64") or value.dtype.kind == "U"
+
+
+def _is_masked(value: Any) -> bool:
+    return hasattr(value, "mask") and np.ma.isMaskedArray(value)  # np.ma is slow to import
+
+
+def _notes(array: Any) -> dict[str, Any]:
+    flags = {"converged": getattr(array, "converged", None), "mask": getattr(array, "mask", None)}
+    notes: dict[str, Any] = {name: _pack(np.asarray(flag)) for name, flag in flags.items() if flag is not None}
+    if _is_masked(array) and array is not np.ma.masked and array.fill_value != np.ma.default_fill_value(array):
+        notes["fill"] = encode(array.fill_value)
+    return notes | ({"columns": columns} if (columns := getattr(array, "columns", None)) else {})
+
+
+def _refusal(value: Any) -> str:
+    start = f"a value of type {type(value).__name__} cannot be saved"
+    if isinstance(value, Saved):
+        return f"{start}: its class needs a `kind` of its own, by which to be loaded"
+    for base in (np.ndarray, int, float, str, list, tuple, dict):
+        if isinstance(value, base):
+            return f"{start}: it would come back as a plain {base.__name__}; convert it to one first"
+    return getattr(value, "why_not_saved", f"{start}; files hold data, never code")
 
 
 def _recorded(value: Any) -> dict[str, Any]:
@@ -77,12 +105,10 @@ class _Decoder:
             return [self(item) for item in data]
         if not isinstance(data, dict):
             return data
-        if "float" in data:
-            return float(data["float"])
-        if "tuple" in data:
-            return tuple(self(data["tuple"]))
-        if "dict" in data:
-            return {self(key): self(item) for key, item in data["dict"]}
+        if "hy" in data:
+            return hy_forms.unpack(data, self)
+        if keys := python_values.KEYS.intersection(data):
+            return python_values.unpack(min(keys), data, self)
         value = self._array(data) if "array" in data else self._saved(data)
         if "provenance" in data:
             value.provenance = tuple(map(dict, data["provenance"]))
@@ -102,7 +128,7 @@ class _Decoder:
         raw = zlib.decompressobj().decompress(base64.b64decode(data["zlib"], validate=True), size + 1)
         array = np.frombuffer(raw, dtype).reshape(shape).astype(dtype.name)
         if "mask" in data:
-            return np.ma.array(array, mask=self._array(data["mask"]))
+            return np.ma.array(array, mask=self._array(data["mask"]), fill_value=self(data.get("fill")))
         if not data.keys() & {"converged", "columns", "provenance"}:
             return array
         made = annotated(array, None, names("the columns", data.get("columns"), array.shape[1:]))
@@ -135,7 +161,10 @@ def header(kind: str) -> dict[str, Any]:
 
 
 def write(value: Any, path: PathLike, kind: str) -> None:
-    body = _compact(encode(value))
+    try:
+        body = _compact(encode(value))
+    except RecursionError:
+        raise CbrError(f"cannot write {path}: the value holds itself, or is nested too deeply") from None
     head = _compact(header(kind) | {"sha256": hashlib.sha256(body).hexdigest()})
     if len(head) + len(body) + 16 > MAX_BYTES:
         raise CbrError(f"cannot write {path}: it would exceed the limit of {MAX_BYTES:,} bytes")
