@@ -7,7 +7,9 @@ import cbrshell
 from cbrshell.errors import CbrError
 from cbrshell.filters.filter import Filter
 from cbrshell.storage.files import as_path, identity
+from cbrshell.storage.names import check_name
 from cbrshell.storage.overwriting import check_replaceable
+from cbrshell.storage.saved import KINDS
 
 AddArgument = Callable[..., Any]  # argparse's add_argument
 
@@ -30,6 +32,8 @@ def check_outputs(outputs: Sequence[tuple[str | None, str]], inputs: Sequence[st
     if len({identity(path) or as_path(path).resolve() for path, _ in given}) < len(given):
         raise CbrError(f"{' and '.join(path for path, _ in given)} must be different files")
     for path, kind in given:
+        if kind in KINDS:
+            check_name(path, f"the {kind}")
         check_replaceable(path, kind, force or kind == "checkpoint")  # which is resumed or refused, never replaced
 
 

@@ -13,8 +13,6 @@ from cbrshell.creation.imitation.critic import ImitationCritic
 from cbrshell.creation.imitation.examples import image_files
 from cbrshell.creation.imitation.job import Imitation
 from cbrshell.creation.refinement import MAX_VALUES
-from cbrshell.errors import CbrError
-from cbrshell.images.files import SUFFIXES
 from cbrshell.jobs.checkpoints import Checkpoint
 from cbrshell.jobs.clauses import every
 from cbrshell.jobs.driver import Run
@@ -64,8 +62,6 @@ def run(
     force: bool,
 ) -> int:
     """Create new things like the examples: vectors, curves, small images or the rows of a table."""
-    if save_critic and as_path(save_critic).suffix.lower() in (*SUFFIXES, ".csv", ".npy"):
-        raise CbrError(f"a critic is saved as JSON, so {save_critic} should end in .json")
     inputs: list[Any] = image_files(examples) or examples
     saved = cbrshell.load(examples[0]) if Path(inputs[0]).suffix.lower() == ".json" else None
     learner = saved if isinstance(saved, ImitationCritic) else Imitation(examples, seed=seed)

@@ -10,6 +10,7 @@ from cbrshell.errors import CbrError
 from cbrshell.jobs.driver import Run
 from cbrshell.storage import documents
 from cbrshell.storage.files import PathLike, as_path, check_writable
+from cbrshell.storage.names import check_state_name
 from cbrshell.storage.saved import Saved
 
 INTERVAL = 1.0  # seconds between checkpoints, unless writing them would take over a twentieth of the time
@@ -33,6 +34,7 @@ def fingerprint(value: Any) -> Any:
 
 class Checkpoint:
     def __init__(self, path: PathLike) -> None:
+        check_state_name(path, "a checkpoint")
         check_writable(path)
         self.path, self.due = path, 0.0
 

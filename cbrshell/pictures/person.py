@@ -11,6 +11,7 @@ from cbrshell.nets.patterns import Patterns
 from cbrshell.pictures.panels import sheet
 from cbrshell.pictures.showing import show
 from cbrshell.storage.files import PathLike, as_path, check_writable
+from cbrshell.storage.names import check_name
 from cbrshell.storage.saving import load, save
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import instance
@@ -38,6 +39,7 @@ def person(path: PathLike = "verdicts.json", draw: Callable[[Array], Any] | None
     Example:
         (setv ask-me (person "verdicts.json" :draw doodle))
     """
+    check_name(path, "a file of verdicts")
     check_writable(path)
 
     def earlier() -> Patterns:

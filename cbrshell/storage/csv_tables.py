@@ -1,4 +1,4 @@
-"""Tables as CSV, in the ways in which spreadsheets save them."""
+"""Tables as text, with commas or tabs, in the ways in which spreadsheets save them."""
 
 import csv
 import io
@@ -13,6 +13,7 @@ import numpy as np
 from cbrshell.errors import CbrError
 from cbrshell.storage.annotated import AnnotatedArray, annotated
 from cbrshell.storage.files import PathLike, as_path, reporting, write_text
+from cbrshell.storage.names import suffix_of
 from cbrshell.support.arrays import Array
 
 DELIMITERS = "\t;,"  # a comma last, since beside another it is a decimal comma
@@ -35,8 +36,10 @@ def _as_cell(value: Any) -> Any:
 
 def write_rows(rows: Iterable[Iterable[Any]], path: PathLike) -> None:
     text = io.StringIO()
-    csv.writer(text).writerows(map(_as_cell, row) for row in rows)
-    write_text(path, text.getvalue(), "utf-8-sig")  # the mark tells spreadsheets the encoding
+    writer = csv.writer(text, delimiter="," if suffix_of(path) == ".csv" else "\t")
+    writer.writerows(map(_as_cell, row) for row in rows)
+    # The mark tells spreadsheets the encoding, but np.loadtxt trips over it, so it is left out where it says nothing.
+    write_text(path, text.getvalue(), "ascii" if text.getvalue().isascii() else "utf-8-sig")
 
 
 def write_numbers(values: Array, path: PathLike) -> None:
@@ -54,10 +57,10 @@ def _is_number(cell: str) -> bool:
         return False
 
 
-def _rows(file: IO[str]) -> tuple[str, Iterator[Row]]:
+def _rows(file: IO[str], delimiters: str) -> tuple[str, Iterator[Row]]:
     """The delimiter, and the rows that hold anything, without empty cells at their ends."""
     top = [line for line in itertools.islice(file, TOP) if line.strip()]
-    delimiter = next((one for one in DELIMITERS if 2 * sum(one in line for line in top) > len(top)), ",")
+    delimiter = next((one for one in delimiters if 2 * sum(one in line for line in top) > len(top)), ",")
     file.seek(0)
 
     def filled() -> Iterator[Row]:
@@ -131,8 +134,8 @@ def _compact(block: Array) -> Array:
     return block.astype(np.int32) if is_whole else block
 
 
-def _read(file: IO[str]) -> AnnotatedArray:
-    delimiter, rows = _rows(file)
+def _read(file: IO[str], delimiters: str) -> AnnotatedArray:
+    delimiter, rows = _rows(file, delimiters)
     names, rows = _begun(rows)
     first = next(rows, None)
     if first is None:
@@ -148,7 +151,7 @@ def read_numbers(path: PathLike) -> AnnotatedArray:
     """A table of numbers, of shape (rows, columns), with its header as `columns`: integers if all are whole."""
     with reporting("read", path), as_path(path).open(encoding="utf-8-sig", newline="") as file:
         try:
-            return _read(file)
+            return _read(file, DELIMITERS + " " * (suffix_of(path) == ".txt"))
         except UnicodeDecodeError:
             raise CbrError(f"cannot read {path}: the text is not UTF-8; save it as CSV UTF-8") from None
         except (CbrError, csv.Error) as error:

@@ -4,14 +4,16 @@ import itertools
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 from cbrshell.errors import CbrError
 
 PathLike = str | os.PathLike[str]
+WAITS = (0.05, 0.15, 0.3, 0.5, 1.0)  # seconds between attempts to replace a file that another program holds
 
 
 def as_path(path: PathLike) -> Path:
@@ -56,6 +58,19 @@ def check_writable(path: PathLike) -> None:
             draft.unlink()
 
 
+def _put_in_place(draft: Path, target: Path) -> None:
+    """Windows cannot replace a file that is open: a virus scanner soon lets go of it, but a viewer may not."""
+    for wait in (0, *WAITS):
+        time.sleep(wait)
+        try:
+            draft.replace(target)
+            return
+        except OSError as error:
+            reason = error.strerror or error
+    kept = shutil.copy(draft, claim(f"{target.with_suffix('')}-new", target.suffix))
+    raise CbrError(f"cannot replace {target}, which may be open in another program ({reason}); the new one is {kept}")
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[IO[bytes]]:
     """A file to write, which takes the place of `path` only once it is whole and on the disk."""
@@ -75,9 +90,10 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(target)
+            _put_in_place(draft, target)
         finally:
-            draft.unlink(missing_ok=True)
+            with suppress(OSError):
+                draft.unlink()
 
 
 def write_text(path: PathLike, text: str, encoding: str = "utf-8") -> None:

@@ -14,11 +14,12 @@ from pathlib import Path
 from cbrshell.errors import CbrError
 from cbrshell.storage import documents
 from cbrshell.storage.files import PathLike, as_path, check_writable, reporting
+from cbrshell.storage.names import holds_document
 
 LEDGER = ".cbrshell-written"
 _COMMENTS = {"py": "# {}", "svg": "<!-- {} -->", "pdf": "% {}", "eps": "% {}"}
 _SEAL = re.compile(rb"\n(?:# |% |<!-- )?cbrshell ([\w-]+) ([0-9a-f]{64})(?: -->)?\n\Z")
-_GLANCE = 256  # bytes at a file's end or start, which spare the reading of most files that are not ours
+_GLANCE = 256  # bytes at a file's end, within which a seal lies
 
 
 def sealed(content: bytes, kind: str, file_format: str) -> bytes:
@@ -37,9 +38,8 @@ def _sealed_as(path: Path) -> str | None:
 
 
 def _saved_as(path: Path) -> str | None:
-    with path.open("rb") as file:
-        if not re.search(rb'"format":\s*"cbrshell"', file.read(_GLANCE)):
-            return None
+    if not holds_document(path):
+        return None
     try:
         document = json.loads(path.read_bytes())
         documents.check_header(document, path)

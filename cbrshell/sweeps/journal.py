@@ -9,14 +9,14 @@ from cbrshell.errors import CbrError, CbrWarning
 from cbrshell.jobs.checkpoints import fingerprint
 from cbrshell.storage import documents
 from cbrshell.storage.files import PathLike, as_path, check_writable, reporting, write_text
+from cbrshell.storage.names import check_state_name
 
 
 class ResultsFile:
     """JSON lines: a header, and then each trial's row as it finishes."""
 
     def __init__(self, path: PathLike, header: dict[str, Any]) -> None:
-        if as_path(path).suffix.lower() == ".csv":
-            raise CbrError(f'a results file holds JSON lines; name it .jsonl, and get CSV from (save rows "{path}")')
+        check_state_name(path, "a results file", (".jsonl", ".ndjson", ".json"), '(save rows "rows.csv") gives CSV')
         check_writable(path)
         self.path, self.rows = path, {}
         if not as_path(path).exists() or not as_path(path).stat().st_size:
