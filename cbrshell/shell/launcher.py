@@ -1,6 +1,7 @@
 """Starting the shell, a script or a bundled experiment."""
 
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable
@@ -12,7 +13,8 @@ from cbrshell.pictures.showing import screen
 from cbrshell.shell.console import Aborted, Console, exit_status, say
 from cbrshell.shell.repl import Repl
 from cbrshell.shell.session import Session, decoded
-from cbrshell.storage.files import as_path, check_writable, reporting
+from cbrshell.storage.files import as_path, check_writable, identity, reporting
+from cbrshell.storage.overwriting import check_replaceable, note_written
 from cbrshell.support.checks import near_miss
 
 
@@ -69,16 +71,29 @@ def list_demos() -> None:
         print(f"{name:16}{path.read_text('utf-8').splitlines()[0].lstrip('; ')}")
 
 
-def run_demo(console: Console, name: str, folder: str) -> int:
+def _saved_by(script: Path) -> list[str]:
+    """The files that a demo names in its `save` forms. Its pictures are not among them: those take free names."""
+    return re.findall(r'\(save.*"([^"]+)"', script.read_text("utf-8"))
+
+
+def run_demo(console: Console, name: str, folder: str, force: bool) -> int:
     known = demos()
     if name not in known:
         raise CbrError(f"there is no demo {name}{near_miss(name, known) or '; there are ' + ', '.join(known)}")
     with reporting("make the folder", folder):
         as_path(folder).mkdir(parents=True, exist_ok=True)
-        check_writable(as_path(folder) / f"{name}.png")
+        check_writable(as_path(folder) / "cbrshell-probe.png")
+        for file in _saved_by(known[name]):
+            check_replaceable(as_path(folder) / file, "demo", force)
         os.chdir(as_path(folder))
     screen.stem, screen.keeps_files = name, True
-    status = _launch(console, lambda session: session.run_file(str(known[name])), False)
+    before = {file: identity(file) for file in _saved_by(known[name])}
+    try:
+        status = _launch(console, lambda session: session.run_file(str(known[name])), False)
+    finally:
+        for file in before:
+            if identity(file) != before[file]:
+                note_written(file, "demo")
     if not status:
         print(f"The pictures are in {Path.cwd()}\nThe script is {known[name]}")
     return status

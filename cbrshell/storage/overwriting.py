@@ -14,18 +14,22 @@ from pathlib import Path
 from cbrshell.errors import CbrError
 from cbrshell.storage import documents
 from cbrshell.storage.files import PathLike, as_path, check_writable, reporting
-from cbrshell.storage.names import holds_document
+from cbrshell.storage.names import holds_document, suffix_of
 
 LEDGER = ".cbrshell-written"
 _COMMENTS = {"py": "# {}", "svg": "<!-- {} -->", "pdf": "% {}", "eps": "% {}"}
+_SIZED = (".npy", ".wav")  # their headers say where they end, and readers stop there
 _SEAL = re.compile(rb"\n(?:# |% |<!-- )?cbrshell ([\w-]+) ([0-9a-f]{64})(?: -->)?\n\Z")
 _GLANCE = 256  # bytes at a file's end, within which a seal lies
 
 
+def _seal(digest: str, kind: str, file_format: str) -> bytes:
+    return ("\n" + _COMMENTS.get(file_format, "{}").format(f"cbrshell {kind} {digest}") + "\n").encode()
+
+
 def sealed(content: bytes, kind: str, file_format: str) -> bytes:
     """The content and then a line, which readers of the format pass over, with its kind and its digest."""
-    line = _COMMENTS.get(file_format, "{}").format(f"cbrshell {kind} {hashlib.sha256(content).hexdigest()}")
-    return content + f"\n{line}\n".encode()
+    return content + _seal(hashlib.sha256(content).hexdigest(), kind, file_format)
 
 
 def _sealed_as(path: Path) -> str | None:
@@ -72,11 +76,13 @@ def kind_of(path: PathLike) -> str | None:
 
 
 def note_written(path: PathLike, kind: str) -> None:
-    """List a file that a command has just written, unless it says by itself what it is."""
+    """Seal or list a file that a command has just written, unless it already says what it is."""
     target = as_path(path).resolve()
-    if target.is_file() and kind_of(path) != kind:
-        with reporting("write", target.with_name(LEDGER)), target.with_name(LEDGER).open("a") as ledger:
-            ledger.write(f"{_digest(target)} {kind}\n")
+    if not target.is_file() or kind_of(path) == kind:
+        return
+    is_sealable = suffix_of(path) in _SIZED
+    with reporting("write", path), (target if is_sealable else target.with_name(LEDGER)).open("ab") as file:
+        file.write(_seal(_digest(target), kind, "") if is_sealable else f"{_digest(target)} {kind}\n".encode())
 
 
 def check_replaceable(path: PathLike, kind: str, force: bool = False, option: str = "--force") -> None:
@@ -85,5 +91,7 @@ def check_replaceable(path: PathLike, kind: str, force: bool = False, option: st
     target = as_path(path)
     if force or not target.is_file() or not target.stat().st_size or (found := kind_of(path)) == kind:
         return
-    reason = f"holds cbrshell's {found}" if found else "was not written by cbrshell, or has been changed since"
-    raise CbrError(f"{path} exists and {reason}; give the {kind} another name, or replace the file with {option}")
+    reason = (
+        f"was written as {found}, not as {kind}" if found else "was not written by cbrshell, or has been changed since"
+    )
+    raise CbrError(f"{path} exists and {reason}; name another output, or replace it with {option}")

@@ -1,12 +1,12 @@
 """The texture critic that can be saved, and a user's own critics shared over a whole image."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.depth import Scaling, as_image, as_list
+from cbrshell.images.depth import as_list
 from cbrshell.jobs.streams import Stream
 from cbrshell.jobs.user_code import Redefinable, retrying
 from cbrshell.nets.critic import Critic
@@ -15,6 +15,7 @@ from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite
 from cbrshell.support.lazy import cv2
 from cbrshell.textures.base import ImageCritic
+from cbrshell.textures.levels import Levels, alike
 from cbrshell.textures.patches import PATCH, Units, wrapped
 
 MAX_EXAMPLE_PIXELS = 25_000_000
@@ -38,35 +39,45 @@ class TextureCritic(Saved):
     fields = ("examples", "known")
 
     def __init__(self, examples: Array | Sequence[Array], known: Array | None = None) -> None:
-        images = [as_image(image) for image in as_list(examples)]
-        self.examples = [Scaling.suiting([image]).apply(image) for image in images]
-        self.channels = max(np.atleast_3d(image).shape[2] for image in self.examples)
-        self.known = None if known is None else finite("known", known, self.examples[0].shape[:2], bool)
+        self.examples = images = alike(as_list(examples))
+        self.known = None if known is None else finite("known", known, images[0].shape[:2], bool)
         shortest = min(min(image.shape[:2]) for image in self.examples)
         if shortest < PATCH:
             raise CbrError(f"an example must be at least {PATCH} pixels on each side to have a texture, not {shortest}")
         self.scales = 1 + max(0, int(np.log2(shortest / SMALLEST)))
         if sum(len(image) for image in images) * max(image.shape[1] for image in images) > MAX_EXAMPLE_PIXELS:
             raise CbrError(f"the examples may have at most {MAX_EXAMPLE_PIXELS:,} pixels together; crop or reduce them")
-        self._levels = [self._atlas()]
+        if self.known is not None and not self.known.any():
+            raise CbrError("nothing of the photograph is left to learn from")
+        self.levels = Levels(images if self.known is None else [images[0][self.known][None], *images[1:]])
+        self.channels = self.levels.channels
+        self._atlases = [self._atlas(map(self.levels.apply, images), np.uint8)]
 
-    def _atlas(self) -> tuple[Array, Array]:
-        """The examples one above another, each starting on a whole pixel of every scale, and their mask."""
+    def identity(self) -> dict[str, Any]:
+        return {"examples": [self.levels.apply(image) for image in self.examples], "known": self.known}
+
+    def _atlas(self, images: Iterable[Array], dtype: type) -> tuple[Array, Array]:
+        """An image for each example, one above another, each starting on a whole pixel of every scale; and a mask."""
         grain = 2 ** (self.scales - 1)
         tops = np.cumsum([0] + [(len(image) // grain + 2) * grain for image in self.examples])
         width = -(-max(image.shape[1] for image in self.examples) // grain) * grain
-        atlas, known = np.zeros((tops[-1], width, self.channels), np.uint8), np.zeros((tops[-1], width), bool)
-        for top, image in zip(tops, self.examples, strict=False):
+        atlas: Array = np.zeros((tops[-1], width, self.channels), dtype)
+        known = np.zeros((tops[-1], width), bool)
+        for top, image in zip(tops, images, strict=False):
             window = slice(top, top + len(image)), slice(image.shape[1])
             atlas[window], known[window] = np.atleast_3d(image), True if self.known is None or top else self.known
         return atlas, known
 
     def units(self, level: int) -> Units:
         """The patches at a scale, 0 being the finest."""
-        while len(self._levels) <= level:
-            atlas, known = self._levels[-1]
-            self._levels.append((halved(atlas), halved(known * np.uint8(255)) == 255))
-        return Units(*self._levels[level])
+        while len(self._atlases) <= level:
+            atlas, known = self._atlases[-1]
+            self._atlases.append((halved(atlas), halved(known * np.uint8(255)) == 255))
+        return Units(*self._atlases[level])
+
+    def remainders(self) -> Array:
+        """What the finest units lack of deeper examples, laid out as their atlas."""
+        return self._atlas(map(self.levels.remainder, self.examples), np.float32)[0]
 
     def __repr__(self) -> str:
         return f"(texture-critic :examples {len(self.examples)} :scales {self.scales} :channels {self.channels})"
@@ -96,7 +107,7 @@ class OwnCritic(ImageCritic):
         return np.zeros((1, 1), np.float32), ways.reshape(1, -1).copy()
 
     def _over_all(self, image: Array) -> Array:
-        shown = image.copy() if self.channels == 3 else image[..., 0].copy()
+        shown = image.copy() if self.channels > 1 else image[..., 0].copy()
         change = finite("the change that a texture's critic returns", self.critic(shown))
         try:
             return np.broadcast_to(change, shown.shape)

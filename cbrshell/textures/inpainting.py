@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.depth import Scaling, as_image, split_alpha
+from cbrshell.images.depth import as_image, split_alpha
 from cbrshell.images.labels import FOREGROUND, as_labels
 from cbrshell.jobs import streams
 from cbrshell.storage.annotated import annotated
@@ -14,25 +14,27 @@ from cbrshell.support.arrays import Array
 from cbrshell.support.checks import whole
 from cbrshell.support.lazy import cv2
 from cbrshell.textures.critics import TextureCritic, halved
+from cbrshell.textures.holes import mended_alpha
+from cbrshell.textures.levels import as_photograph, in_type
 from cbrshell.textures.patches import PATCH
 from cbrshell.textures.synthesis import Texture
 
 
 class Inpainting(Texture):
-    """A texture that is free only in part: `canvas` stays as it is outside `hole`, and so does all alpha."""
+    """A texture that is free only in part: the canvas stays as it is outside `hole`."""
 
     keeps_proportions = False  # what suits the hole is what lies round it, not the photograph as a whole
 
     def _prepare(self, photograph: Array) -> Array:
-        colours, self.alpha = split_alpha(photograph)
-        self.photograph = as_image(colours)
-        self.scaling = Scaling.suiting([self.photograph])
-        return self.scaling.apply(self.photograph)
+        """Take the photograph apart, and return where it is wholly transparent: its colours mean nothing there."""
+        colours, alpha = split_alpha(as_photograph(photograph))
+        self.original, self.photograph = np.atleast_3d(np.array(photograph)), as_image(colours)
+        return np.zeros(colours.shape[:2], bool) if alpha is None else alpha <= 0
 
     def _begin(
         self, critic: TextureCritic, canvas: Array, hole: Array, critics: Sequence[Any], seed: streams.Seed
     ) -> None:
-        self.canvas, self.hole = np.atleast_3d(canvas), hole
+        self.canvas, self.hole = np.atleast_3d(critic.levels.apply(canvas)), hole
         if not critic.units(0).is_whole.any():
             raise CbrError(f"too little of the photograph is left to learn from: no {PATCH}x{PATCH} patch is whole")
         Texture.__init__(self, critic, hole.shape[::-1], critics, seed)
@@ -59,9 +61,9 @@ class Inpainting(Texture):
         return (smooth + 0.5 * (noise - noise.mean((0, 1)))).clip(0, 255)
 
     def _inpainted(self, window: tuple[slice, slice], pixels: Array, hole: Array) -> Array:
-        colours = self.photograph.copy()
-        colours[window][hole] = self.scaling.undo(pixels[hole])
-        made = annotated(colours if self.alpha is None else np.dstack([colours, self.alpha]), None)
+        image, new = self.original.copy(), np.atleast_3d(pixels)[hole]
+        image[window][hole, : new.shape[1]] = new > 127 if image.dtype == bool else in_type(new, image.dtype)
+        made = annotated(image if image.shape[2] > 1 else image[..., 0], None)
         made.provenance = (self.provenance(),)
         return made
 
@@ -72,6 +74,8 @@ class Inpainting(Texture):
 class Filling(Inpainting):
     """Fill the part of a photograph where `hole` is true with texture from round it. No other pixel changes.
 
+    Alpha stays as it is, unless the hole was erased: it then becomes as opaque as what lies round it.
+
     Example:
         (setv hole (np.zeros [256 256] bool)  (at hole 90:150 80:160) True)
         (fill-hole (sample "gravel") hole)
@@ -80,7 +84,7 @@ class Filling(Inpainting):
     name = "fill-hole"
 
     def __init__(self, image: Array, hole: Array, critics: Sequence[Any] = (), seed: streams.Seed = None) -> None:
-        pixels = self._prepare(image)
+        clear, pixels = self._prepare(image), self.photograph
         hole = as_labels(hole, pixels.shape, "the hole's mask") == FOREGROUND
         if not hole.any():
             raise CbrError("the mask marks no hole to fill")
@@ -92,18 +96,21 @@ class Filling(Inpainting):
             )
 
         source, self.window = around(max(width, height, 192)), around(max(width, height, 64) // 2)
+        self.marked, unknown = hole[self.window], hole | clear
         # The canvas wraps round, so a mirrored rim keeps a hole at one edge from seeing the other.
         self.rim = 32
         canvas, inner = (
             np.pad(part, [(self.rim,) * 2] * 2 + [(0, 0)] * (part.ndim - 2), "symmetric")
-            for part in (pixels[self.window], hole[self.window])
+            for part in (pixels[self.window], unknown[self.window])
         )
-        self._begin(TextureCritic(pixels[source], ~hole[source]), canvas, inner, critics, seed)
+        self._begin(TextureCritic(pixels[source], ~unknown[source]), canvas, inner, critics, seed)
+        if (alpha := split_alpha(self.original[self.window])[1]) is not None:
+            alpha[...] = mended_alpha(alpha, self.marked)
 
     @property
     def result(self) -> Array:
         inside = (slice(self.rim, -self.rim),) * 2
-        return self._inpainted(self.window, self._pixels()[inside], self.hole[inside])
+        return self._inpainted(self.window, self._pixels()[inside], self.marked)
 
 
 class Tiling(Inpainting):
@@ -118,8 +125,8 @@ class Tiling(Inpainting):
     def __init__(
         self, image: Array, margin: int | None = None, critics: Sequence[Any] = (), seed: streams.Seed = None
     ) -> None:
-        pixels = self._prepare(image)
-        critic, shorter = TextureCritic(pixels), min(pixels.shape[:2])
+        clear, pixels = self._prepare(image), self.photograph
+        critic, shorter = TextureCritic(pixels, ~clear if clear.any() else None), min(pixels.shape[:2])
         margin = max(2, shorter // 10) if margin is None else whole("margin", margin, 1, shorter // 2 - 1)
         hole: Array = np.ones(pixels.shape[:2], bool)
         hole[margin:-margin, margin:-margin] = False

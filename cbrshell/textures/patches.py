@@ -101,6 +101,16 @@ class PatchCritic(ImageCritic):
             sums[:, : overhang.shape[1]] += overhang
         return sums[:, :row].reshape(height, width, channels)
 
+    def carried(self, atlas: Array) -> Array:
+        """`blended`, of another atlas that is laid out as the units' own: slower, but with no strips to hold."""
+        (height, width), (x, y) = self.size, np.divmod(self.winners, self.units.height)
+        downs, acrosses = _shares(self.ys, height, self.blending), _shares(self.xs, width, self.blending)
+        sums = np.zeros(self.shape, np.float32)
+        for down, across in np.ndindex(PATCH, PATCH):
+            places = np.ix_((self.ys + down) % height, (self.xs + across) % width)
+            sums[places] += np.outer(downs[:, down], acrosses[:, across])[..., None] * atlas[y + down, x + across]
+        return sums
+
     def _compete(self, image: Array) -> float:
         """Find new winners, and return their mean squared distance."""
         units, canvas = self.units, wrapped(cv2.convertScaleAbs(image), PATCH, PATCH)

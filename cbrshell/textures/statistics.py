@@ -36,7 +36,7 @@ def _filters(number: int) -> Array:
 
 
 def _brightness(image: Array) -> Array:
-    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.shape[2] == 3 else image[..., 0]
+    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.shape[2] >= 3 else image[..., 0]
 
 
 class _Bank(NamedTuple):
@@ -97,6 +97,6 @@ class StatisticsCritic(ImageCritic):
         spread(correct, range(len(bands)))
         ways = np.roll(canvas[:height, :width], np.negative(shift), (0, 1))
         critique = 1 - (1 + cv2.norm(ways) / ways.size**0.5) / 256
-        return np.full((1, 1), critique, np.float32), (cv2.merge([ways] * 3) if image.shape[2] == 3 else ways).reshape(
-            1, -1
-        )
+        planes = [ways] * (3 if image.shape[2] >= 3 else 1)
+        planes += [np.zeros_like(ways)] * (image.shape[2] - len(planes))  # alpha is left to the patches
+        return np.full((1, 1), critique, np.float32), cv2.merge(planes).reshape(1, -1)

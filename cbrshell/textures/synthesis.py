@@ -7,6 +7,7 @@ import numpy as np
 
 from cbrshell.creation.rules import follow_fully
 from cbrshell.errors import CbrError
+from cbrshell.images.depth import as_image
 from cbrshell.jobs import streams
 from cbrshell.jobs.job import Job
 from cbrshell.storage.annotated import annotated
@@ -24,6 +25,7 @@ MAX_PIXELS = 8192 * 8192
 class Texture(Job):
     """Make a new, seamlessly tiling texture from a photograph, a list of them, or a `texture-critic`.
 
+    It has the examples' depth, and their alpha if they have any.
     `size` is [width height]. `critics` lists critics of your own, which act at the finest scale: a net over square
     patches, or a function from the image (floats from 0 to 255) to the change that it wants.
 
@@ -54,7 +56,7 @@ class Texture(Job):
         instance("critics", critics, list | tuple, "a list")
         self.own = [OwnCritic(one, (*self.size, self.critic.channels), self.stream) for one in critics]
         is_alone = self.keeps_proportions and len(self.critic.examples) == 1
-        lattice = repeated(self.critic.examples[0], self.size) if is_alone else None
+        self.lattice = lattice = repeated(self.critic.examples[0], self.size) if is_alone else None
         self.coarsest = self._coarsest_level() if lattice is None else 0
         self.plan = [(level, turn) for level in range(self.coarsest, -1, -1) for turn in self._turns(level)]
         if lattice is not None:  # it is already all that the example's critics could ask for
@@ -63,7 +65,7 @@ class Texture(Job):
         self.critique: float | None = None
         self._enter(self.coarsest)
         self.patches.start_anywhere(self.rng)
-        self._settle(self._noise() if lattice is None else lattice)
+        self._settle(self._noise() if lattice is None else np.atleast_3d(self.critic.levels.apply(lattice)))
 
     def _coarsest_level(self) -> int:
         return max(0, min(self.critic.scales - 1, int(np.log2(min(self.size) / (1.5 * PATCH)))))
@@ -118,8 +120,17 @@ class Texture(Job):
             self.critique = critique if turn == "patches" else self.critique
 
     def _pixels(self) -> Array:
+        """The creation, at its full size and in the examples' depth."""
         image = self.image if self.image.shape[:2] == self.size else cv2.resize(self.image, self.size[::-1])
-        return cv2.convertScaleAbs(image).reshape(self.size + (3,) * (self.critic.channels == 3))
+        if self.critic.levels.is_deep:
+            return self.critic.levels.undo(np.atleast_3d(image), self._remainder())
+        return as_image(cv2.convertScaleAbs(image))
+
+    def _remainder(self) -> Array:
+        """The fine detail of the winning patches, without which a smooth slope would come out in terraces."""
+        if self.lattice is not None:
+            return self.critic.levels.remainder(self.lattice)
+        return np.zeros(1, np.float32) if self.level else self.patches.carried(self.critic.remainders())
 
     @property
     def result(self) -> Array:
