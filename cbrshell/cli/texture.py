@@ -9,7 +9,7 @@ import numpy as np
 import cbrshell
 from cbrshell.cli.common import AddArgument, check_outputs, declare_force
 from cbrshell.errors import CbrError
-from cbrshell.images.files import image_format, write_channels
+from cbrshell.images.writing import check_format, write_image
 from cbrshell.shell.console import Console
 from cbrshell.storage.files import as_path
 from cbrshell.storage.overwriting import note_written
@@ -62,7 +62,7 @@ def run(
     **options: Any,
 ) -> int:
     """Make a new, seamlessly tiling texture from photographs; or fill a hole in one, or make it tile."""
-    image_format(output)
+    check_format(output)
     outputs = [(output, "texture"), (save_critic, "texture-critic"), (options["checkpoint"], "checkpoint")]
     check_outputs(outputs, [*examples, fill], force)
     console.output = as_path(output)
@@ -75,7 +75,7 @@ def run(
         if save_critic:
             cbrshell.save(critic, save_critic)
         pixels = cbrshell.texture(critic, size or (512, 512), **options)
-    write_channels(np.asarray(pixels), output, pixels.provenance)
+    write_image(np.asarray(pixels), output, "texture", provenance=pixels.provenance)
     note_written(output, "texture")
     print(f"Saved {output}: {pixels.shape[1]}x{pixels.shape[0]}")
     return 0

@@ -10,7 +10,9 @@ import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.filters.filter import Filter, as_filter
-from cbrshell.images.files import load_image, page_sizes, write_channels
+from cbrshell.images.files import load_image
+from cbrshell.images.stacks import open_stack
+from cbrshell.images.writing import write_image
 from cbrshell.jobs.job import Job
 from cbrshell.storage.files import PathLike, as_path, check_writable, identity, reporting
 from cbrshell.support.checks import number
@@ -90,7 +92,8 @@ class Batch(Job):
         problems = []
         for path in {as_path(path).absolute(): path for path in self.paths}.values():
             try:
-                sizes = page_sizes(path)
+                with open_stack(path) as stack:
+                    sizes = [int(np.prod(stack.size(index))) for index in range(len(stack))]
             except CbrError as error:
                 problems.append(str(error))
                 continue
@@ -133,7 +136,7 @@ class Batch(Job):
             found = self.filter.scores(image) if self.scores else self.filter(image, self.threshold)
             del image
             pixels = np.rint(255 - 255 * found).astype(np.uint8) if self.scores else self.filter.paint.apply(found)
-            write_channels(pixels, page.target)
+            write_image(pixels, page.target)
         except (CbrError, MemoryError) as error:
             return f"{page.source}: {error if isinstance(error, CbrError) else 'there is not enough memory for it'}"
         return None

@@ -6,7 +6,7 @@ import shutil
 
 import numpy as np
 
-from cbrshell.images.files import Image
+from cbrshell.images.formats.pillow import Image
 from cbrshell.pictures.layout import cell_label, fitted, grid
 from cbrshell.pictures.panels import Panel, as_displayable
 from cbrshell.support.arrays import Array

@@ -6,14 +6,14 @@ import warnings
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image
 
 import cbrshell as c
-from cbrshell.images.files import page_sizes
+from cbrshell.images.formats import pillow
+from cbrshell.images.stacks import open_stack
 
 PIXELS = np.arange(40 * 60, dtype=np.uint8).reshape(40, 60)
 
@@ -35,7 +35,8 @@ def claiming(width, height):
 
 def test_our_limit_holds_for_us_and_pillows_for_the_host():
     before = Image.MAX_IMAGE_PIXELS, list(warnings.filters)
-    assert page_sizes(claiming(25_000, 10_000)) == [250_000_000]
+    with open_stack(claiming(25_000, 10_000)) as stack:
+        assert stack.size() == (10_000, 25_000)
     for height in (10_001, 30_000):  # Pillow would warn of the first, and refuses the second
         with pytest.raises(c.CbrError, match="more than the limit of 250,000,000"):
             c.load_image(claiming(25_000, height))
@@ -44,22 +45,21 @@ def test_our_limit_holds_for_us_and_pillows_for_the_host():
         Image.open(file)
 
 
-@pytest.mark.parametrize("suffix", ["png", "tif"])
-def test_a_thread_that_finishes_leaves_the_limit_raised_for_one_that_still_reads(suffix, monkeypatch):
+def test_a_thread_that_finishes_leaves_the_limit_raised_for_one_that_still_reads(monkeypatch):
     """The host's limit is lowered here, so that a small image stands for one of 200 megapixels."""
-    path = f"x.{suffix}"
+    path = "x.png"
     c.save_image(PIXELS, path)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
-    monkeypatch.setattr("cbrshell.images.files._BAND_PIXELS", 1000)  # Pillow checks each band that is cut out
-    has_begun, may_go_on, transpose = threading.Event(), threading.Event(), ImageOps.exif_transpose
+    monkeypatch.setattr(pillow, "_BAND_PIXELS", 1000)  # Pillow checks each band that is cut out
+    has_begun, may_go_on, copied_out = threading.Event(), threading.Event(), pillow._copied_out
 
     def held_up(*arguments, **options):
         if not has_begun.is_set():
             has_begun.set()
             assert may_go_on.wait(10)
-        return transpose(*arguments, **options)
+        return copied_out(*arguments, **options)
 
-    monkeypatch.setattr("cbrshell.images.files.ImageOps", SimpleNamespace(exif_transpose=held_up))
+    monkeypatch.setattr(pillow, "_copied_out", held_up)
     with ThreadPoolExecutor(1) as pool:
         slow = pool.submit(c.load_image, path)
         assert has_begun.wait(10)

@@ -1,12 +1,15 @@
-"""Our limit on pixels in place of Pillow's, for only as long as we read.
+"""Keeping libraries quiet, and our limit on pixels in place of Pillow's, for only as long as we read.
 
 Pillow warns of a decompression bomb at 89 megapixels and refuses one at twice that. It has no option for a single
 file, only a variable of its module, which belongs to whoever owns the process.
 """
 
 import contextlib
+import logging
+import re
 import threading
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 from cbrshell.images.depth import MAX_PIXELS
@@ -39,10 +42,10 @@ class _PixelLimit:
         if theirs is not None and theirs < MAX_PIXELS:
             pillow.MAX_IMAGE_PIXELS = MAX_PIXELS
             self._undo.callback(setattr, pillow, "MAX_IMAGE_PIXELS", theirs)
-        # Pillow now warns only of files that we refuse anyway. One entry is added and taken out again, since
-        # `catch_warnings` would put back the whole list, and so lose what other threads have added meanwhile.
+        # Pillow now warns only of files that we refuse anyway, and of faulty EXIF. One entry is added and taken out
+        # again, since `catch_warnings` would put back the whole list, and so lose what other threads have added.
         filters: Any = warnings.filters
-        ignoring = ("ignore", None, pillow.DecompressionBombWarning, None, 0)
+        ignoring = ("ignore", None, Warning, re.compile(r"PIL\."), 0)
         filters.insert(0, ignoring)
         self._undo.callback(_discard, filters, ignoring)
 
@@ -53,3 +56,18 @@ def _discard(items: list[Any], item: Any) -> None:
 
 
 our_pixel_limit = _PixelLimit()
+
+
+@contextlib.contextmanager
+def unlogged(library: str) -> Iterator[None]:
+    """Drop what a library logs on this thread. It remarks on odd tags that do no harm; what does harm, we refuse."""
+    logger, thread = logging.getLogger(library), threading.get_ident()
+
+    def is_from_elsewhere(_: logging.LogRecord) -> bool:
+        return threading.get_ident() != thread
+
+    logger.addFilter(is_from_elsewhere)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_from_elsewhere)

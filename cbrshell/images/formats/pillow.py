@@ -1,0 +1,140 @@
+"""Reading every format but TIFF, through Pillow."""
+
+from contextlib import AbstractContextManager
+from typing import IO, Any
+
+import numpy as np
+
+from cbrshell.errors import CbrError
+from cbrshell.images.depth import MAX_PIXELS
+from cbrshell.images.formats import marks
+from cbrshell.images.formats.metadata import Metadata, pixel_size_at
+from cbrshell.images.formats.quiet import our_pixel_limit, unlogged
+from cbrshell.images.formats.stack import ORIENTATION, SIDEWAYS, Raw, Stack, upright, white_of
+from cbrshell.storage.files import PathLike
+from cbrshell.support.arrays import Array
+from cbrshell.support.lazy import cv2, deferred
+
+FORMATS = ("PNG", "JPEG", "BMP", "PPM", "WEBP", "GIF")
+_BAND_PIXELS = 4_000_000  # copied out of Pillow at a time
+_X_RESOLUTION = 282  # the EXIF tag
+
+Image = deferred("PIL.Image")
+imagecodecs = deferred("imagecodecs")
+
+
+class PillowStack(Stack):
+    """A single image, or the frames of an animation."""
+
+    def __init__(self, path: PathLike, file: IO[bytes]) -> None:
+        super().__init__(path)
+        self._file = file
+        with self.reading():
+            self._picture = self._open()
+            is_photograph = self._picture.format == "MPO"  # a phone's extra frames are previews
+            frames = 1 if is_photograph else getattr(self._picture, "n_frames", 1)
+        if frames > 1:
+            self.axes, self.sizes = "I", (frames,)
+
+    def _open(self) -> Any:
+        try:
+            return Image.open(self._file, formats=FORMATS)
+        except Image.UnidentifiedImageError:
+            raise CbrError("it is not a readable PNG, JPEG, TIFF, BMP, PNM, WebP or GIF image") from None
+        except Image.DecompressionBombError:
+            raise CbrError(f"it has more than the limit of {MAX_PIXELS:,} pixels") from None
+
+    def _quiet(self) -> AbstractContextManager[Any]:
+        return our_pixel_limit
+
+    def _size(self, index: int) -> tuple[int, int]:
+        width, height = self._picture.size
+        return (width, height) if self._is_sideways() else (height, width)
+
+    def _is_sideways(self) -> bool:
+        would_decode = self._picture.format == "PNG" and "exif" not in self._picture.info
+        return not would_decode and _exif(self._picture).get(ORIENTATION) in SIDEWAYS
+
+    def _raw(self, index: int) -> Raw:
+        # A single image is opened afresh, so that Pillow's copy of it goes at once. Frames build on one another.
+        picture = self._picture if self.sizes else self._open()
+        if self.sizes:
+            picture.seek(index)
+        pixels, palette, has_alpha = self._decoded(picture)
+        orientation = _exif(picture).get(ORIENTATION)
+        del picture
+        if has_alpha and (mark := marks.find(self._file)):
+            has_alpha = not mark.has_no_alpha
+        return Raw(upright(pixels, orientation), palette, has_alpha)
+
+    def _decoded(self, picture: Any) -> Raw:
+        arguments = picture.tile[0].args if picture.tile else ""
+        layout, clear = arguments[0] if isinstance(arguments, tuple) else arguments, picture.info.get("transparency")
+        # Of 16-bit colour, Pillow keeps only 8 bits.
+        if picture.format == "PNG" and layout in ("RGB;16B", "RGBA;16B", "LA;16B") and not self.sizes:
+            with unlogged("imagecodecs"):
+                pixels = imagecodecs.png_decode(self._content())
+            return Raw(pixels, None, pixels.shape[2] != 3)
+        if picture.format == "PPM" and picture.mode == "RGB" and isinstance(arguments, tuple) and arguments[-1] > 255:
+            pixels = cv2.imdecode(np.frombuffer(self._content(), np.uint8), cv2.IMREAD_UNCHANGED)
+            if pixels is None:
+                raise ValueError("it is cut short")
+            return Raw(cv2.multiply(pixels, (65535 / arguments[-1],) * 4)[..., ::-1])
+        if picture.mode == "P":
+            return Raw(_copied_out(picture), _palette(picture))
+        if picture.mode[0] in "IF":
+            pixels = _copied_out(picture)
+            return _keyed(pixels if picture.mode == "F" else pixels.astype(np.uint16, copy=False), clear)
+        if layout in ("L;2", "L;4") and clear is not None:  # Pillow stretches these pixels to 255, but not their key
+            return _keyed(_copied_out(picture), clear * 255 // (2 ** int(layout[-1]) - 1))
+        mode = ("L" if picture.mode in ("1", "L", "LA") else "RGB") + "A" * picture.has_transparency_data
+        return Raw(_copied_out(picture, mode), None, picture.has_transparency_data)
+
+    def _content(self) -> bytes:
+        self._file.seek(0)
+        return self._file.read()
+
+    def _metadata(self) -> Metadata:
+        picture = self._picture
+        is_guessed = (  # Pillow makes up 72 dots an inch for a JPEG whose EXIF gives none
+            picture.format in ("JPEG", "MPO")
+            and picture.info.get("jfif_unit") not in (1, 2)
+            and _X_RESOLUTION not in _exif(picture)
+        )
+        resolution = (0, 0) if is_guessed else picture.info.get("dpi", (0, 0))
+        pixel_size = pixel_size_at(*resolution[:: -1 if self._is_sideways() else 1])
+        return Metadata(pixel_size, "in", profile=picture.info.get("icc_profile"))
+
+
+def _exif(picture: Any) -> Any:
+    try:
+        exif = picture.getexif()
+        return {tag: exif[tag] for tag in (ORIENTATION, _X_RESOLUTION) if tag in exif}
+    except Exception:  # cameras and editors write all manner of faulty EXIF, and the pixels are none the worse
+        return {}
+
+
+def _copied_out(picture: Any, mode: str | None = None) -> Array:
+    """The pixels. They are copied in bands, so that a large image is held twice and not four times."""
+    (width, height), pixels = picture.size, None
+    rows = 1 + _BAND_PIXELS // width
+    for top in range(0, height, rows):
+        part = picture.crop((0, top, width, min(top + rows, height)))
+        band = np.asarray(part.convert(mode) if mode else part)
+        if pixels is None:
+            pixels = np.empty((height, *band.shape[1:]), band.dtype.newbyteorder("="))
+        pixels[top : top + rows] = band
+    return np.asarray(pixels)
+
+
+def _palette(picture: Any) -> Array:
+    swatch = picture.crop((0, 0, 256, 1))  # it inherits the palette, and the transparency in whichever form that has
+    swatch.frombytes(bytes(range(256)))
+    return np.array(swatch.convert("RGBA"))[0]
+
+
+def _keyed(pixels: Array, clear: int | None) -> Raw:
+    """Grey pixels, with an alpha channel if the file names one level as transparent."""
+    if clear is None:
+        return Raw(pixels)
+    return Raw(np.dstack([pixels, (pixels != clear) * pixels.dtype.type(white_of(pixels.dtype))]), None, True)

@@ -1,0 +1,26 @@
+"""Opening any image file as a stack of slices."""
+
+import io
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO
+
+from cbrshell.images.formats.pillow import PillowStack
+from cbrshell.images.formats.stack import Raw, Stack
+from cbrshell.images.formats.tiff import SIGNATURES, TiffStack
+from cbrshell.storage.files import PathLike, as_path, reporting
+
+__all__ = ["Raw", "Stack", "open_stack"]
+
+
+@contextmanager
+def open_stack(path: PathLike) -> Iterator[Stack]:
+    """The file's slices, which are read when they are asked for. Its content tells its format, whatever its name."""
+    with ExitStack() as closing:
+        with reporting("read", path):
+            file: IO[bytes] = closing.enter_context(as_path(path).open("rb"))
+            if not file.seekable():  # a pipe
+                file = io.BytesIO(file.read())
+            is_tiff = file.read(4) in SIGNATURES
+            file.seek(0)
+        yield TiffStack(path, file) if is_tiff else PillowStack(path, file)
