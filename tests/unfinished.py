@@ -1,5 +1,6 @@
 """A job of each kind that keeps a checkpoint, and a way to break it off. Golden checkpoints were made from these."""
 
+import os
 from pathlib import Path
 from unittest import mock
 
@@ -68,21 +69,29 @@ class Crash(Exception):
     pass
 
 
-def crash(job):
-    raise Crash
+def _watched(name, path, crashes):
+    """The steps that a run took, and its result. The clause is the same whether it crashes or not, as it must be."""
+    seen = []
+
+    def watch(job):
+        seen.append(job.steps)
+        if os.environ["CRASH_AT"] == str(job.steps):
+            raise Crash
+
+    with mock.patch.dict(os.environ, CRASH_AT=str(JOBS[name][-1] * crashes)):
+        return seen, run(name, c.every(1, watch), checkpoint=path)
 
 
 def break_off(name, path):
     """Leave at `path` the checkpoint of a job that crashed."""
-    when, always_due = JOBS[name][-1], property(lambda self: 0, lambda self, value: None)
+    always_due = property(lambda self: 0, lambda self, value: None)
     with mock.patch.object(Checkpoint, "due", always_due, create=True), pytest.raises(Crash):
-        run(name, c.every(when - 1, lambda job: None), c.every(when, crash), checkpoint=path)
+        _watched(name, path, crashes=True)
 
 
 def resume(name, path):
     """The result of going on from a checkpoint, which must be taken up where it was broken off."""
-    seen = []
-    result = run(name, c.every(1, lambda job: seen.append(job.steps)), checkpoint=path)
+    seen, result = _watched(name, path, crashes=False)
     assert seen[0] == JOBS[name][-1]
     return result
 

@@ -169,7 +169,9 @@ class Refinement(Job):
 
     def inputs(self) -> dict[str, Any]:
         critic = self.critic if isinstance(self.critic, Saved) else self.critic.judge(self.rule.best)
-        return {"critic": critic, "start": self.brief.start, "free": self.brief.free}
+        is_plain = self.critic is self.lead and isinstance(self.critic, Saved)
+        others = {} if is_plain else {"critics": [self.lead, self.critic]}
+        return {"critic": critic, "start": self.brief.start, "free": self.brief.free} | others
 
     def state(self) -> dict[str, Any]:
         return super().state() | {name: getattr(self.rule, name) for name in self.rule.kept}

@@ -84,10 +84,10 @@ class Reinforcement(Training):
         return super().settings() | {"period": self.period, "n": self.n}
 
     def inputs(self) -> dict[str, Any]:
-        others = (
-            [one for one in self.critics[:-1] if isinstance(one, Saved)] if isinstance(self.critics, Sequence) else []
-        )
-        return super().inputs() | {"creating": self.creating} | ({"critics": others} if others else {})
+        others = self.critics[:-1] if isinstance(self.critics, Sequence) else []
+        saved = [one for one in others if isinstance(one, Saved)]  # all that early checkpoints know of them
+        own = {"judge": self.judge, "creating": self.creating, "list of critics": others}
+        return super().inputs() | own | ({"critics": saved} if saved else {})
 
 
 class Restriction(Reinforcement):

@@ -2,12 +2,18 @@
 
 import hashlib
 import time
+from types import FrameType
 from typing import Any
 
 import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.jobs.driver import Run
+from cbrshell.jobs.reach.digests import differing, in_words, reaches_code
+from cbrshell.jobs.reach.libraries import is_users, is_users_class
+from cbrshell.jobs.reach.members import Block
+from cbrshell.jobs.reach.reading import unnumbered
+from cbrshell.jobs.reach.record import Record
 from cbrshell.storage import documents
 from cbrshell.storage.files import PathLike, as_path, check_writable
 from cbrshell.storage.names import check_state_name
@@ -32,31 +38,53 @@ def fingerprint(value: Any) -> Any:
     return [fingerprint(item) for item in value] if isinstance(value, list | tuple) else documents.encode(value, False)
 
 
+def data_digest(value: Any) -> str | None:
+    """The digest of something that a file could hold; None for anything else, such as a function."""
+    try:
+        return documents.digest(fingerprint(value))
+    except CbrError:
+        return None
+
+
+def _comparable(setting: Any) -> Any:
+    return unnumbered(setting) if isinstance(setting, str) else setting
+
+
+def _is_ours(action: Any) -> bool:
+    """The subcommands' clauses only show progress, and only on a terminal."""
+    return str(getattr(action, "__module__", "")).startswith("cbrshell.cli.")
+
+
+def _users_part(run: Run, caller: FrameType) -> dict[str, Any]:
+    """What the user has brought to a run besides its inputs: clauses, and a job of their own."""
+    own: dict[str, Any] = {}
+    if clauses := [clause for clause in run.clauses if not _is_ours(clause.action)]:
+        are_in_place = any(clause.action is None for clause in clauses) and is_users(caller.f_code.co_filename)
+        own["clauses"] = [*map(tuple, clauses), Block(caller, caller.f_lasti) if are_in_place else None]
+    if is_users_class(type(run.job)):
+        own["job"] = run.job
+    return own
+
+
 class Checkpoint:
     def __init__(self, path: PathLike) -> None:
         check_state_name(path, "a checkpoint")
         check_writable(path)
         self.path, self.due = path, 0.0
 
-    def resume(self, run: Run) -> None:
-        """Note what the run starts from, and take up the checkpoint if there is one."""
-        job = run.job
+    def resume(self, run: Run, caller: FrameType) -> None:
+        """Note what the run starts from, and take up the checkpoint if there is one. `caller` is entering the run."""
+        job, inputs = run.job, run.job.inputs()
         self.settings = fingerprint({"job": job.name, **job.settings(), "seed": job.seed})
-        self.inputs = {name: documents.digest(fingerprint(value)) for name, value in job.inputs().items()}
+        self.inputs = {name: digest for name, value in inputs.items() if (digest := data_digest(value))}
+        code = {name: value for name, value in inputs.items() if name not in self.inputs or reaches_code(value)}
+        self.code = Record(code | _users_part(run, caller), str(as_path(self.path).resolve()))
         if not as_path(self.path).exists():
             return
         kind, saved, version = documents.read(self.path)
         if kind != "checkpoint":
             raise CbrError(f"{self.path} holds a {kind}, not a checkpoint; give the checkpoint a name of its own")
-        differences = [
-            f"{name.replace('_', '-')} was {saved['settings'].get(name)} and is now {value}"
-            for name, value in self.settings.items()
-            if saved["settings"].get(name) != value
-            if value is not None or version > 1  # where an option was not given, format 1 recorded what it came to
-        ]
-        differences += [
-            f"the {name} differed" for name, value in self.inputs.items() if saved["inputs"].get(name) != value
-        ]
+        differences = self._differences(saved, version)
         if saved["steps"] > run.steps:
             differences.append(f"it has done {saved['steps']} {job.unit}, more than the {run.steps} asked for")
         if differences:
@@ -67,11 +95,30 @@ class Checkpoint:
         job.steps, run.elapsed, run.stopped = saved["steps"], saved["elapsed"], saved["stopped"]
         job.rng.bit_generator.state, run.clause_stream.rng.bit_generator.state = saved["streams"]
 
+    def _differences(self, saved: dict[str, Any], version: int) -> list[str]:
+        settings = [
+            f"{name.replace('_', '-')} was {saved['settings'].get(name)} and is now {value}"
+            for name, value in self.settings.items()
+            if _comparable(saved["settings"].get(name)) != _comparable(value)
+            if value is not None or version > 1  # where an option was not given, format 1 recorded what it came to
+        ]
+        changed = differing(saved["inputs"], self.inputs)
+        if "code" in saved:
+            changed += self.code.changes_from(saved["code"])
+        else:  # an early checkpoint, which can be held only to the inputs that it noted
+            changed = [name for name in changed if name in saved["inputs"] and name in self.inputs]
+        return settings + in_words(changed)
+
+    def abandon(self) -> None:
+        """The run has failed, and may be tried again in this process."""
+        self.code.look_again()
+
     def write(self, run: Run, now: bool = False) -> None:
         started = time.perf_counter()
         if now or started >= self.due:
             job = run.job
             saved = {"settings": self.settings, "inputs": self.inputs, "steps": job.steps, "elapsed": run.elapsed}
             saved["streams"] = [stream.rng.bit_generator.state for stream in (job.stream, run.clause_stream)]
+            saved["code"] = self.code.data()
             documents.write(saved | {"stopped": run.stopped, "state": job.state()}, self.path, "checkpoint")
             self.due = started + max(INTERVAL, 20 * (time.perf_counter() - started))

@@ -1,10 +1,12 @@
 """The one driver of all jobs. It owns budgets, clauses and checkpoints, and calls the host."""
 
 import math
+import sys
 import time
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
+from types import FrameType
 from typing import Any, Protocol
 
 from cbrshell.errors import CbrWarning
@@ -21,7 +23,9 @@ CLOCK_TICK = 1e-7  # seconds; a group of steps is taken to last at least so long
 
 
 class Checkpointer(Protocol):
-    def resume(self, run: "Run") -> None: ...
+    def resume(self, run: "Run", caller: FrameType) -> None: ...
+
+    def abandon(self) -> None: ...
 
     def write(self, run: "Run", now: bool = False) -> None: ...
 
@@ -65,7 +69,7 @@ class Run:
 
     def __enter__(self) -> "Run":
         if self.checkpoint:
-            self.checkpoint.resume(self)
+            self.checkpoint.resume(self, sys._getframe(1))
         self.started = time.perf_counter() - self.elapsed
         self._outer_stream = streams.active.set(self.job.stream)
         self.host, self._outer_runs, paused = scope.get()
@@ -77,6 +81,8 @@ class Run:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         try:
             self.job.close()
+            if kind and self.checkpoint:
+                self.checkpoint.abandon()
             if kind is None:
                 if self.checkpoint:
                     self.checkpoint.write(self, now=True)

@@ -64,7 +64,7 @@ class Job:
         return {}
 
     def inputs(self) -> dict[str, Any]:
-        """The data that the job starts from, by which a checkpoint tells whether it is this job's."""
+        """The data and functions that the job starts from, by which a checkpoint tells whether it is this job's."""
         return {}
 
     def state(self) -> dict[str, Any]:

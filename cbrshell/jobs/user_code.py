@@ -19,8 +19,13 @@ class Redefinable:
         self.function, self.name = function, getattr(function, "__name__", type(function).__name__)
         self.is_global = getattr(function, "__globals__", {}).get(self.name) is function
 
+    @property
+    def __wrapped__(self) -> Any:
+        """The function as it is now defined."""
+        return self.function.__globals__.get(self.name, self.function) if self.is_global else self.function
+
     def __call__(self, *arguments: Any) -> Any:
-        return (self.function.__globals__[self.name] if self.is_global else self.function)(*arguments)
+        return self.__wrapped__(*arguments)
 
 
 def namesake_in_use(definition: Any) -> Any:

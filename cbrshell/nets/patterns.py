@@ -139,6 +139,10 @@ class GeneratedPatterns:
     def why_not_saved(self) -> str:
         return f"{self.name} is code, and files hold only data; save what it was taught, {self.name}.taught"
 
+    def identity(self) -> dict[str, Any]:
+        """What checkpoints and results files know it by."""
+        return {"": self.generate, "share": self.share, "taught": self.taught}
+
     def __call__(self, count: int) -> Batch:
         made = self.generate(count)
         if not isinstance(made, tuple):

@@ -123,9 +123,10 @@ class Training(Job):
         return {"batch": self.batch, **self.net.options()}
 
     def inputs(self) -> dict[str, Any]:
-        with streams.using(streams.Stream(0)):  # a generator is known by what it makes from a fixed stream
+        with streams.using(streams.Stream(0)):  # a generator's first batch shows what it reads from files
             patterns = [] if self.patterns.is_empty else list(self.patterns.everything(self.batch, streams.current()))
-        return {"net": self.net, "patterns": patterns}
+        generator = {} if isinstance(self.patterns, Patterns) else {"generator": self.patterns}
+        return {"net": self.net, "patterns": patterns} | generator
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"net": self.net, "taught": self.patterns.taught}

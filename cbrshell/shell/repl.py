@@ -12,9 +12,10 @@ import hy
 from cbrshell.dsl.printer import as_lisp
 from cbrshell.jobs import streams
 from cbrshell.jobs.driver import Run
+from cbrshell.jobs.reach.libraries import is_users
 from cbrshell.jobs.user_code import PRELUDE_MARK
 from cbrshell.shell.console import Aborted, Console
-from cbrshell.shell.reports import is_users, report
+from cbrshell.shell.reports import report
 from cbrshell.shell.session import Session
 from cbrshell.version import VERSION
 

@@ -3,9 +3,7 @@
 import builtins
 import inspect
 import linecache
-import os
 import re
-import sysconfig
 import traceback
 from functools import cache
 from types import FrameType
@@ -14,6 +12,7 @@ import hy
 
 import cbrshell
 from cbrshell.errors import CbrError
+from cbrshell.jobs.reach.libraries import is_users
 from cbrshell.support.checks import near_miss
 from cbrshell.support.lazy import deferred
 
@@ -22,25 +21,6 @@ lexer = deferred("cbrshell.shell.lexer")
 MOST_FRAMES = 12  # of the user's, counted from the innermost
 MOST_CAUSES = 9  # that are followed back from an error
 FORM_LINES = 3  # of the failing form, in which the spelling of a name is looked for
-
-
-@cache
-def _library_folders() -> tuple[str, ...]:
-    folders = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
-    return tuple(
-        folder + os.sep for folder in (*folders, *(os.path.dirname(str(one.__file__)) for one in (hy, cbrshell)))
-    )
-
-
-def is_users(filename: str) -> bool:
-    """Whether code comes from the user, as the bundled experiments count as doing, or from a library."""
-    if filename.endswith(".pyx"):  # compiled libraries give relative paths
-        return False
-    if os.path.basename(os.path.dirname(filename)) == "scripts" and filename.endswith(".hy"):
-        return True
-    return (
-        not filename.startswith((*_library_folders(), "<frozen")) and f"{os.sep}site-packages{os.sep}" not in filename
-    )
 
 
 def typed(name: str) -> str:

@@ -14,9 +14,9 @@ import numpy as np
 from cbrshell.dsl import macros  # type: ignore[attr-defined]
 from cbrshell.dsl.names import JOBS, PUBLIC
 from cbrshell.errors import CbrError
+from cbrshell.jobs.reach.libraries import is_users
 from cbrshell.jobs.user_code import PRELUDE_MARK
 from cbrshell.shell import help, help_macros  # type: ignore[attr-defined]
-from cbrshell.shell.reports import is_users
 from cbrshell.storage.files import as_path, reporting
 
 

@@ -68,7 +68,7 @@ class Inpainting(Texture):
         return made
 
     def inputs(self) -> dict[str, Any]:
-        return {"photograph": self.photograph, "hole": self.hole}
+        return {"photograph": self.photograph, "hole": self.hole, "critics": [one.critic for one in self.own]}
 
 
 class Filling(Inpainting):

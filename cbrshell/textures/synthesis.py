@@ -142,7 +142,7 @@ class Texture(Job):
         return {"size": list(self.size[::-1]), "critics": len(self.own)}
 
     def inputs(self) -> dict[str, Any]:
-        return {"examples": self.critic}
+        return {"examples": self.critic, "critics": [one.critic for one in self.own]}
 
     def state(self) -> dict[str, Any]:
         return super().state() | {
