@@ -24,6 +24,7 @@ class Inpainting(Texture):
     """A texture that is free only in part: the canvas stays as it is outside `hole`."""
 
     keeps_proportions = False  # what suits the hole is what lies round it, not the photograph as a whole
+    marked: Array  # the pixels that change, within the window: `hole` also has those that cannot be seen
 
     def _prepare(self, photograph: Array) -> Array:
         """Take the photograph apart, and return where it is wholly transparent: its colours mean nothing there."""
@@ -60,9 +61,9 @@ class Inpainting(Texture):
         noise = super()._noise().astype(np.float32)
         return (smooth + 0.5 * (noise - noise.mean((0, 1)))).clip(0, 255)
 
-    def _inpainted(self, window: tuple[slice, slice], pixels: Array, hole: Array) -> Array:
-        image, new = self.original.copy(), np.atleast_3d(pixels)[hole]
-        image[window][hole, : new.shape[1]] = new > 127 if image.dtype == bool else in_type(new, image.dtype)
+    def _inpainted(self, window: tuple[slice, slice], pixels: Array) -> Array:
+        image, new = self.original.copy(), np.atleast_3d(pixels)[self.marked]
+        image[window][self.marked, : new.shape[1]] = new > 127 if image.dtype == bool else in_type(new, image.dtype)
         made = annotated(image if image.shape[2] > 1 else image[..., 0], None)
         made.provenance = (self.provenance(),)
         return made
@@ -110,7 +111,7 @@ class Filling(Inpainting):
     @property
     def result(self) -> Array:
         inside = (slice(self.rim, -self.rim),) * 2
-        return self._inpainted(self.window, self._pixels()[inside], self.marked)
+        return self._inpainted(self.window, self._pixels()[inside])
 
 
 class Tiling(Inpainting):
@@ -128,13 +129,13 @@ class Tiling(Inpainting):
         clear, pixels = self._prepare(image), self.photograph
         critic, shorter = TextureCritic(pixels, ~clear if clear.any() else None), min(pixels.shape[:2])
         margin = max(2, shorter // 10) if margin is None else whole("margin", margin, 1, shorter // 2 - 1)
-        hole: Array = np.ones(pixels.shape[:2], bool)
-        hole[margin:-margin, margin:-margin] = False
+        self.marked = np.ones(pixels.shape[:2], bool)
+        self.marked[margin:-margin, margin:-margin] = False
         # Rolled so that the edges meet in the middle, where the smooth start can see both sides.
-        self.shift = tuple(side // 2 for side in hole.shape)
-        self._begin(critic, np.roll(pixels, self.shift, (0, 1)), np.roll(hole, self.shift, (0, 1)), critics, seed)
+        self.shift = tuple(side // 2 for side in clear.shape)
+        canvas, hole = (np.roll(part, self.shift, (0, 1)) for part in (pixels, self.marked | clear))
+        self._begin(critic, canvas, hole, critics, seed)
 
     @property
     def result(self) -> Array:
-        pixels, hole = (np.roll(part, np.negative(self.shift), (0, 1)) for part in (self._pixels(), self.hole))
-        return self._inpainted((slice(None),) * 2, pixels, hole)
+        return self._inpainted((slice(None),) * 2, np.roll(self._pixels(), np.negative(self.shift), (0, 1)))

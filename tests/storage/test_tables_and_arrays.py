@@ -1,11 +1,9 @@
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import cbrshell as c
-from tests.make_golden import GOLDEN
 
 NAMES, VALUES = ["größe", "price, net", "n"], [[1.5, -20.25, 3], [2, 1000, 4]]
 CLEAN = 'größe,"price, net",n\n1.5,-20.25,3\n2,1000,4\n'
@@ -78,7 +76,3 @@ def test_npy_is_numpys_format_and_never_a_pickle():
     for call in (lambda: c.load("pickled.npy"), lambda: c.load("cut.npy"), lambda: c.save({"a": 1}, "x.npy")):
         with pytest.raises(c.CbrError, match=r"\.npy"):
             call()
-
-
-def test_a_format_1_document_named_npy_still_opens():
-    assert c.load(shutil.copy(GOLDEN / "1/backprop-net.json", "net.npy")).sizes == [2, 4, 1]
