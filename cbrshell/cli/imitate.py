@@ -1,14 +1,13 @@
 """`cbrshell imitate`."""
 
 import sys
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import cbrshell
 from cbrshell.cli.common import AddArgument, check_outputs, declare_force
-from cbrshell.cli.creation_files import creation_files, prepare_folder, write_creations
+from cbrshell.cli.creation_files import KIND, creation_files, prepare_folder, write_creations
 from cbrshell.creation.imitation.critic import ImitationCritic
 from cbrshell.creation.imitation.examples import image_files
 from cbrshell.creation.imitation.job import Imitation
@@ -19,7 +18,7 @@ from cbrshell.jobs.driver import Run
 from cbrshell.pictures.figures import FORMATS as FIGURE_FORMATS
 from cbrshell.shell.console import Console, say
 from cbrshell.storage.files import as_path
-from cbrshell.storage.overwriting import note_written
+from cbrshell.storage.names import suffix_of
 from cbrshell.support.checks import whole
 
 USAGE = "EXAMPLES... -o OUT [-n N]"
@@ -46,7 +45,7 @@ def _preview(job: Any) -> None:
 
 
 def _is_sheet(output: str) -> bool:
-    return as_path(output).suffix.lower()[1:] in FIGURE_FORMATS
+    return suffix_of(output)[1:] in FIGURE_FORMATS
 
 
 def run(
@@ -63,14 +62,14 @@ def run(
 ) -> int:
     """Create new things like the examples: vectors, curves, small images or the rows of a table."""
     inputs: list[Any] = image_files(examples) or examples
-    saved = cbrshell.load(examples[0]) if Path(inputs[0]).suffix.lower() == ".json" else None
+    saved = cbrshell.load(examples[0]) if suffix_of(inputs[0]) == ".json" else None
     learner = saved if isinstance(saved, ImitationCritic) else Imitation(examples, seed=seed)
     standardiser, count = learner.standardiser, whole("-n", n, 1, MAX_VALUES // learner.standardiser.size)
     files = [] if _is_sheet(output) else creation_files(standardiser, count, output)
     if files and files[0] != as_path(output):
         prepare_folder(files, inputs)
-    outputs = [(str(path), "creations") for path in files] or [(output, "figure")]
-    check_outputs([*outputs, (save_critic, "imitation-critic"), (checkpoint, "checkpoint")], inputs, force)
+    outputs = [(str(path), KIND) for path in files] or [(output, "figure")]
+    check_outputs([*outputs, (save_critic, ImitationCritic.kind), (checkpoint, "checkpoint")], inputs, force)
     if isinstance(learner, Imitation):
         say(f"Learning from {len(learner.rows):,} examples, taken for {standardiser.layout}.")
         console.output = as_path(save_critic) if save_critic else None
@@ -82,8 +81,6 @@ def run(
     made = cbrshell.create(learner, count, seed=seed)
     if files:
         write_creations(made, files)
-        for path in files:
-            note_written(path, "creations")
     else:
         cbrshell.show(cbrshell.sheet(made) if np.ndim(made) > 1 else made, to=output)
     print(f"Saved {count:,} creation(s) in {output}.")

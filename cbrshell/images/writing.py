@@ -16,6 +16,7 @@ from cbrshell.images.formats.stack import Raw, Stack, white_of
 from cbrshell.images.formats.tiff_writer import Layout, Page, TiffWriter
 from cbrshell.images.stacks import open_stack
 from cbrshell.storage.files import PathLike, as_path, replacing, reporting
+from cbrshell.storage.overwriting import RECOGNISERS
 from cbrshell.support.arrays import Array
 
 _COLOUR_SPACE = slice(16, 20)  # where an ICC profile names what it is for
@@ -93,14 +94,15 @@ def write_image(
     like: PathLike | Metadata | None = None,
     foreground: str | None = None,
     provenance: Any = None,
+    exact: bool = False,
 ) -> None:
     """Write an image in the format that its name asks for, marked as our own of this `kind`, such as "texture".
 
     `alpha` says whether the last of two or four channels is opacity. With a `palette`, uint8 RGBA of shape (256, 4),
     the pixels are indices. `like` is a file whose colour profile and pixel size are carried over. A mask says whether
-    its `foreground` is "dark" or "light". A PNG also keeps the `provenance`.
+    its `foreground` is "dark" or "light". A PNG also keeps the `provenance`, and a TIFF the pixels' `exact` type.
     """
-    pixels = as_image(pixels)
+    pixels = np.asarray(pixels) if exact else as_image(pixels)
     may_be_alpha = pixels.shape[2:] in ((2,), (4,))
     raw = _fitted(Raw(pixels, palette, alpha and may_be_alpha), path)
     metadata = _metadata_of(like)
@@ -161,3 +163,6 @@ def marked_foreground(path: PathLike) -> str | None:
     """Whether the foreground is "dark" or "light", in a mask that we wrote and nobody has changed since."""
     mark = _mark_of(path)
     return mark.foreground if mark else None
+
+
+RECOGNISERS.append(written_as)

@@ -40,6 +40,7 @@ class Console(Host):
         )
         self.take_a_break: Callable[[Run, Exception | None], None] | None = None  # set where a prompt may open
         self.output: Path | None = None  # where the result is meant to go
+        self.save: Callable[[Any, Path], None] = save  # and how it is written there
         self._shows_progress = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._bar: ProgressBar | None = None
         self._signal = 0  # the number of one that has come and awaits a poll
@@ -122,7 +123,7 @@ class Console(Host):
         if not self.output or path.exists():
             path = claim(f"{path.with_suffix('')}-interrupted", path.suffix)
         try:
-            save(result, path)
+            self.save(result, path)
         except CbrError:
             path.unlink(missing_ok=True)
             raise

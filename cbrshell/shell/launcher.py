@@ -73,7 +73,7 @@ def list_demos() -> None:
 
 def _saved_by(script: Path) -> list[str]:
     """The files that a demo names in its `save` forms. Its pictures are not among them: those take free names."""
-    return re.findall(r'\(save.*"([^"]+)"', script.read_text("utf-8"))
+    return re.findall(r'\(save.*?"(.+?)"', script.read_text("utf-8"))
 
 
 def run_demo(console: Console, name: str, folder: str, force: bool) -> int:

@@ -36,9 +36,12 @@ class TextureCritic(Saved):
     """
 
     kind = "texture-critic"
-    fields = ("examples", "known")
+    fields = ("examples", "known", "profile")
 
-    def __init__(self, examples: Array | Sequence[Array], known: Array | None = None) -> None:
+    def __init__(
+        self, examples: Array | Sequence[Array], known: Array | None = None, profile: Array | None = None
+    ) -> None:
+        self.profile = None if profile is None else finite("profile", profile, dtype=np.uint8)  # ICC, as bytes
         self.examples = images = alike(as_list(examples))
         self.known = None if known is None else finite("known", known, images[0].shape[:2], bool)
         shortest = min(min(image.shape[:2]) for image in self.examples)

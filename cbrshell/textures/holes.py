@@ -4,6 +4,7 @@ import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.images.goals import load_goal
+from cbrshell.images.writing import marked_foreground
 from cbrshell.storage.files import PathLike
 from cbrshell.support.arrays import Array
 from cbrshell.support.lazy import cv2
@@ -11,7 +12,7 @@ from cbrshell.support.lazy import cv2
 # The smaller part of a mask is plainly the hole if it has less than this share of the border,
 BORDER = 1 / 4
 # or less than this share of the pixels. Holes are more often painted light than dark.
-SMALL = {"light": 1 / 4, "dark": 1 / 20}
+SMALL = {"light": 1 / 6, "dark": 1 / 20}
 RIM = 8  # pixels round a hole that show how opaque it should be
 CLEARER = 0.9  # of the rim's usual alpha
 
@@ -25,6 +26,8 @@ def _read(path: PathLike, foreground: str) -> Array:
 
 def load_hole(path: PathLike, foreground: str = "auto") -> Array:
     """The hole that a mask marks, in the tone `foreground`. Where either tone could be meant, "auto" is refused."""
+    if foreground == "auto":
+        foreground = marked_foreground(path) or "auto"
     hole = _read(path, foreground)
     border = np.concatenate([hole[0], hole[-1], hole[:, 0], hole[:, -1]])
     if foreground != "auto" or border.mean() < BORDER:

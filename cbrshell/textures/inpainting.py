@@ -9,7 +9,6 @@ from cbrshell.errors import CbrError
 from cbrshell.images.depth import as_image, split_alpha
 from cbrshell.images.labels import FOREGROUND, as_labels
 from cbrshell.jobs import streams
-from cbrshell.storage.annotated import annotated
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import whole
 from cbrshell.support.lazy import cv2
@@ -64,9 +63,7 @@ class Inpainting(Texture):
     def _inpainted(self, window: tuple[slice, slice], pixels: Array) -> Array:
         image, new = self.original.copy(), np.atleast_3d(pixels)[self.marked]
         image[window][self.marked, : new.shape[1]] = new > 127 if image.dtype == bool else in_type(new, image.dtype)
-        made = annotated(image if image.shape[2] > 1 else image[..., 0], None)
-        made.provenance = (self.provenance(),)
-        return made
+        return self._recorded(image if image.shape[2] > 1 else image[..., 0])
 
     def inputs(self) -> dict[str, Any]:
         return {"photograph": self.photograph, "hole": self.hole, "critics": [one.critic for one in self.own]}

@@ -8,6 +8,7 @@ import numpy as np
 from cbrshell.creation.rules import follow_fully
 from cbrshell.errors import CbrError
 from cbrshell.images.depth import as_image
+from cbrshell.images.formats.stack import WithAlpha
 from cbrshell.jobs import streams
 from cbrshell.jobs.job import Job
 from cbrshell.storage.annotated import annotated
@@ -134,7 +135,10 @@ class Texture(Job):
 
     @property
     def result(self) -> Array:
-        made = annotated(self._pixels(), None)
+        return self._recorded(self._pixels())
+
+    def _recorded(self, pixels: Array) -> Array:
+        made: Any = pixels.view(WithAlpha) if pixels.shape[2:] in ((2,), (4,)) else annotated(pixels, None)
         made.provenance = (self.provenance(),)
         return made
 

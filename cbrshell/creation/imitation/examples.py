@@ -34,7 +34,7 @@ def image_files(paths: Sequence[PathLike]) -> list[Path] | None:
             path.stat()
             found = [one for one in sorted(path.iterdir()) if not one.name.startswith(".")] if path.is_dir() else None
         if found is None and path.suffix.lower() not in IMAGE_SUFFIXES:
-            if len(paths) == 1 and path.suffix.lower() in (".npy", ".csv", ".tsv", ".json"):
+            if len(paths) == 1 and path.suffix.lower() in (".npy", ".npz", ".csv", ".tsv", ".txt", ".json"):
                 return None
             raise CbrError(f"cannot take examples from {path}: give one .npy or .csv file, or images, or their folder")
         images = [path] if found is None else [one for one in found if one.suffix.lower() in IMAGE_SUFFIXES]

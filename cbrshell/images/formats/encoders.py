@@ -130,7 +130,8 @@ def _pnm(contents: Contents) -> io.BytesIO:
 
 
 _INTEGERS = (np.uint8, np.uint16)
-_TIFF = Format("TIFF", _tiff, tuple(range(1, MAX_CHANNELS + 1)), (*_INTEGERS, np.float32), has_palette=True)
+_RARER = (np.float16, np.float64, np.int8, np.int16, np.int32, np.int64, np.uint32, np.uint64)
+_TIFF = Format("TIFF", _tiff, tuple(range(1, MAX_CHANNELS + 1)), (*_INTEGERS, np.float32, *_RARER), has_palette=True)
 _JPEG = Format("JPEG", _jpeg, (1, 3), longest_side=65500)
 FORMATS = {
     ".png": Format("PNG", _png, (1, 2, 3, 4), _INTEGERS, has_palette=True),
