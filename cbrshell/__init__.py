@@ -9,7 +9,7 @@ from cbrshell.creation.refinement import Refinement
 from cbrshell.creation.reinforcement import Reinforcement, Restriction
 from cbrshell.errors import CbrError, CbrWarning
 from cbrshell.filters.adapting import fuse, map_rules, relight, shift
-from cbrshell.filters.batches import Batch
+from cbrshell.filters.batches.batch import Batch
 from cbrshell.filters.export import export_filter
 from cbrshell.filters.filter import Filter, scores
 from cbrshell.filters.learning.evolution import Evolution, Learning

@@ -16,11 +16,17 @@ def natural_key(path: PathLike) -> tuple[list[str | int], str]:
     return [int(part) if place % 2 else part for place, part in enumerate(parts)], name
 
 
+def is_clutter(path: PathLike) -> bool:
+    """Whether this is one of the files that macOS and Windows leave among the user's."""
+    name = as_path(path).name.lower()
+    return name.startswith("._") or name in (".ds_store", "thumbs.db", "desktop.ini")
+
+
 def list_files(folder: PathLike) -> list[Path]:
     """The files directly in a folder, in natural order, without hidden ones and those that file managers leave."""
     with reporting("read the folder", folder):
         paths = [path for path in as_path(folder).iterdir() if not path.name.startswith(".") and not path.is_dir()]
-    return sorted((path for path in paths if path.name.lower() not in ("thumbs.db", "desktop.ini")), key=natural_key)
+    return sorted((path for path in paths if not is_clutter(path)), key=natural_key)
 
 
 def list_images(folder: PathLike) -> list[Path]:

@@ -40,7 +40,7 @@ def check_format(path: PathLike, shape: Sequence[int] = (1, 1), dtype: Any = np.
     if max(shape[:2]) > form.longest_side:
         problem = f"at most {form.longest_side:,} pixels a side, not {shape[1]}x{shape[0]}; use .png or .tif"
     elif channels not in form.channels and not (channels - 1 in form.channels and _is_opaque(values)):
-        what = {2: "alpha or second channel", 3: "colour", 4: "alpha or fourth channel"}.get(channels)
+        what = {2: "alpha beside grey, or second channel", 3: "colour", 4: "alpha or fourth channel"}.get(channels)
         problem = f"no {what}; use .png or .tif" if what else f"fewer than {channels} channels; use .tif"
     elif np.dtype(dtype) == np.uint16 and np.uint16 not in form.dtypes and not _has_plain_scale(values):
         problem = "8 bits, and the image has 16; use .png or .tif, or convert it with (rescale image black white)"
@@ -77,10 +77,8 @@ def _fitted(raw: Raw, path: PathLike) -> Raw:
         pixels, has_alpha = as_image(pixels[..., :-1]), False
     if pixels.dtype not in form.dtypes:
         pixels = np.rint(pixels * np.float32(255 / DEPTHS[depth_of(pixels)])).astype(np.uint8)
-    if not form.has_grey and pixels.shape[2:] in ((), (2,)):
-        if pixels.ndim == 3 and not has_alpha:
-            raise CbrError(f"cannot write {path}: a {form.name} file cannot hold two channels; use .png or .tif")
-        pixels = np.atleast_3d(pixels)[..., [0, 0, 0] + [1] * has_alpha]
+    if pixels.ndim == 2 and not form.has_grey:
+        pixels = np.dstack([pixels] * 3)
     return Raw(pixels, palette, has_alpha)
 
 

@@ -53,7 +53,7 @@ def test_apply_overwrites_nothing_and_carries_on_past_bad_files(files, single, u
     assert len(done.stderr.splitlines()) == 4 and all(
         name in done.stderr for name in ("cut.png", "b/1.jpg", "out/2.png", "gone.png")
     )
-    assert sorted(path.name for path in Path("out").iterdir()) == ["1.png", "2.png", "pages-1.png", "pages-2.png"]
+    assert sorted(path.name for path in Path("out").iterdir()) == ["1.png", "2.png", "pages.tif"]
     assert Path("out/2.png").read_bytes() == Path("my page.png").read_bytes()
     np.testing.assert_array_equal(c.load_image("out/1.png") == 0, single(unseen[0]))
 

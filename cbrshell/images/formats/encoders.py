@@ -105,7 +105,7 @@ def _jpeg(contents: Contents) -> io.BytesIO:
 
 def _webp(contents: Contents) -> io.BytesIO:
     raw, mark, metadata, _ = contents
-    xmp = f'<x:xmpmeta xmlns:x="adobe:ns:meta/" x:xmptk="{mark}"/>'.encode()
+    xmp = f'<x:xmpmeta xmlns:x="adobe:ns:meta/" x:xmptk="{mark}"></x:xmpmeta>'.encode()
     return _sealed(_by_pillow(raw, "WEBP", lossless=True, exact=True, xmp=xmp, icc_profile=metadata.profile))
 
 
@@ -140,7 +140,7 @@ FORMATS = {
     ".jpg": _JPEG,
     ".jpeg": _JPEG,
     ".bmp": Format("BMP", _bmp, (1, 3), has_palette=True),
-    ".webp": Format("WebP", _webp, (1, 2, 3, 4), longest_side=16383, has_grey=False),
+    ".webp": Format("WebP", _webp, (1, 3, 4), longest_side=16383, has_grey=False),
     ".gif": Format("GIF", _gif, (1,), longest_side=65535, has_palette=True),
     ".pgm": Format("PGM", _pnm, (1,), _INTEGERS),
     ".ppm": Format("PPM", _pnm, (1, 3), _INTEGERS, has_grey=False),

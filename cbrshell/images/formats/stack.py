@@ -123,7 +123,9 @@ class WithAlpha(np.ndarray[Any, Any]):
 
 def check_channels(count: int) -> None:
     if count > MAX_CHANNELS:
-        raise CbrError(f"it has {count} channels, more than the limit of {MAX_CHANNELS}")
+        raise CbrError(
+            f"it has {count} channels, over the limit of {MAX_CHANNELS}; if they are slices, save them along Z"
+        )
 
 
 def white_of(dtype: Any) -> Any:

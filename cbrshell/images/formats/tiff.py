@@ -72,6 +72,7 @@ class TiffStack(Stack):
         with self.reading():
             # Each file stands alone: metadata that names other files is not followed.
             self._tiff = tifffile.TiffFile(file, name="image.tif", _multifile=False, is_mmstack=False, is_ndtiff=False)
+            _check_last_page(self._tiff)
             self._series = _described_series(self._tiff) or _plain_pages(self._tiff)
             first = self._series[0]
             self.channel_names = tiff_headers.channel_names(self._tiff, first.length("CS"))
@@ -113,6 +114,14 @@ class TiffStack(Stack):
 
     def _metadata(self) -> Metadata:
         return tiff_headers.metadata(self._tiff, self._series[0].key_page())
+
+
+def _check_last_page(tiff: Any) -> None:
+    """Where a file is cut short, tifffile makes do with the pages that are left."""
+    tiff.filehandle.seek(tiff.pages.next_page_offset)
+    (next_page,) = struct.unpack(tiff.tiff.offsetformat, tiff.filehandle.read(tiff.tiff.offsetsize))
+    if next_page >= tiff.filehandle.size:
+        raise ValueError(f"it is cut short after page {len(tiff.pages)}")
 
 
 def _decoded(page: Any) -> Array:
@@ -182,10 +191,6 @@ def _plain_pages(tiff: Any) -> list[_Series]:
     """Each page that is not a thumbnail or a level of a pyramid, in the file's order. Pages are not kept in memory."""
     tiff.pages.useframes = tiff.pages.cache = False
     places = [lambda number=number: tiff.pages.get(number) for number in range(len(tiff.pages))]
-    tiff.filehandle.seek(tiff.pages.next_page_offset)
-    (next_page,) = struct.unpack(tiff.tiff.offsetformat, tiff.filehandle.read(tiff.tiff.offsetsize))
-    if next_page >= tiff.filehandle.size:
-        raise ValueError(f"it is cut short after page {len(places)}")
     found = [_Series(page.axes, page.shape, place) for place in places if _is_whole_size(page := place())]
     if found:
         return found

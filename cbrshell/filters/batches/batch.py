@@ -1,0 +1,194 @@
+"""The job that applies a filter to many files, on all cores, without overwriting anything that matters."""
+
+import functools
+import itertools
+import os
+from collections import deque
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from cbrshell.errors import CbrError
+from cbrshell.filters.batches.outputs import Masks, Output, Scores
+from cbrshell.filters.batches.plan import Plan, Task, make_plan, stamp
+from cbrshell.filters.batches.stack_work import StackWork
+from cbrshell.filters.filter import Filter, as_filter
+from cbrshell.images.stacks import open_stack
+from cbrshell.images.writing import write_image
+from cbrshell.jobs.job import Job
+from cbrshell.storage.files import PathLike, as_path, reporting
+from cbrshell.storage.overwriting import check_replaceable
+from cbrshell.support.checks import number
+from cbrshell.support.threads import cores, spread
+
+LARGE = 4_000_000  # pixels; larger images go one at a time, and their tiles share the cores instead
+SLICES_PER_CORE = 16  # taken at once, so that a core seldom waits for the last slice of another
+WAITING_PIXELS = 64_000_000  # of a stack's outputs, held until they can be written in order
+
+
+class Outcome(NamedTuple):
+    written: list[str]
+    problems: list[str]
+
+
+class Batch(Job):
+    """Write the mask of each image to `folder`, painted as the goals were: STEM.png, or one STEM.tif for a stack.
+
+    `paths` are files, or folders of them. With `scores`, write soft scores instead, darker where the filter is surer;
+    with `tiff`, write single images as TIFF too. A file is left out if it cannot be read, or if its mask would replace
+    an input, another mask or, without `force`, anything but an unchanged mask. Returns `.written` and `.problems`.
+
+    Example:
+        (apply-to-files f ["cheque.png"] "masks")
+    """
+
+    name = "apply-to-files"
+    unit = "images"
+
+    def __init__(
+        self,
+        filter: Filter,
+        paths: Sequence[PathLike],
+        folder: PathLike,
+        threshold: float | None = None,
+        scores: bool = False,
+        force: bool = False,
+        tiff: bool = False,
+    ) -> None:
+        super().__init__(0)
+        self.filter, self.folder = as_filter(filter), as_path(folder)
+        self.scores, self.force, self.tiff = bool(scores), bool(force), bool(tiff)
+        self.threshold = None if threshold is None else number("threshold", threshold, 0, 1)
+        if self.scores and threshold is not None:
+            raise CbrError("scores are written before any threshold, so ask for scores or a threshold, not both")
+        self.paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+        with reporting("make the folder", folder):
+            self.folder.mkdir(parents=True, exist_ok=True)
+        self.destination = self.folder
+        self.least = SLICES_PER_CORE * cores()
+        self._output: Output = Scores(self.filter) if self.scores else Masks(self.filter, self.threshold)
+        self._finished: dict[str, list[Any]] = {}  # for each source, the stamps of it and of its outputs
+        self._failures: list[str] = []
+        self._stack: StackWork | None = None  # the first waiting task, if it is a stack that has been begun
+
+    @functools.cached_property
+    def _plan(self) -> Plan:
+        return make_plan(self.paths, self.folder, self._output.endings, self.tiff)
+
+    @functools.cached_property
+    def _waiting(self) -> deque[Task]:
+        return deque(task for task in self._plan.tasks if str(task.source) not in self._finished)
+
+    @property
+    def total(self) -> int:  # type: ignore[override]
+        return self.steps + sum(task.slices for task in self._waiting) - (self._stack.done if self._stack else 0)
+
+    @property
+    def done(self) -> bool:  # type: ignore[override]
+        return not self._waiting
+
+    @property
+    def written(self) -> list[str]:
+        finished = (task for task in self._plan.tasks if str(task.source) in self._finished)
+        return [str(target) for task in finished for target in task.targets]
+
+    @property
+    def problems(self) -> list[str]:
+        return self._plan.problems + self._failures
+
+    @property
+    def result(self) -> Outcome:
+        return Outcome(self.written, self.problems)
+
+    def advance(self, most: int) -> None:
+        if self._waiting[0].slices > 1:
+            return self._advance_stack(self._waiting[0], most)
+        small = itertools.takewhile(lambda task: task.slices == 1 and task.pixels <= LARGE, self._waiting)
+        group = list(itertools.islice(small, most)) or [self._waiting[0]]
+        for outcome in spread(self._do_image, group):
+            self._note(outcome)
+        self.steps += len(group)
+
+    def _note(self, outcome: list[Any] | str) -> None:
+        """The first waiting task has ended, with its stamps or with what went wrong."""
+        task = self._waiting.popleft()
+        if isinstance(outcome, str):
+            self._failures.append(outcome)
+        else:
+            self._finished[str(task.source)] = outcome
+
+    def _check_targets(self, task: Task) -> None:
+        for target in filter(os.path.lexists, task.targets):
+            check_replaceable(target, self._output.mark.kind, self.force, "--force, or :force in a script")
+
+    def _do_image(self, task: Task) -> list[Any] | str:
+        output, as_read = self._output, stamp(task.source)
+        try:
+            self._check_targets(task)
+            with open_stack(task.source) as stack:
+                like, made = stack.metadata._replace(profile=None), output(stack.image(0))
+            for pixels, target in zip(made, task.targets, strict=True):
+                kind, foreground, _ = output.mark
+                write_image(pixels, target, kind, palette=output.palette, like=like, foreground=foreground)
+        except (CbrError, MemoryError) as error:
+            return _problem(task, error)
+        return [as_read, *map(stamp, task.targets)]
+
+    def _advance_stack(self, task: Task, most: int) -> None:
+        left = task.slices - (self._stack.done if self._stack else 0)
+        room = 1 if task.pixels > LARGE else max(cores(), WAITING_PIXELS // (task.pixels * len(task.targets)))
+        count = min(most, left, room)
+        try:
+            if self._stack is None:
+                self._check_targets(task)
+                self._as_read, self._stack = stamp(task.source), StackWork(task, self._output)
+            self._stack.advance(count)
+        except (CbrError, MemoryError) as error:
+            self._stack = None
+            self._note(_problem(task, error))
+        else:
+            if count == left:
+                self._stack = None
+                self._note([self._as_read, *map(stamp, task.targets)])
+        self.steps += count
+
+    def close(self) -> None:
+        if self._stack:
+            self._stack.discard()
+            task = self._waiting[0]
+            self._failures.append(
+                f"{task.source}: stopped at slice {self._stack.done} of {task.slices}, so not written"
+            )
+            self._stack = None
+
+    def settings(self) -> dict[str, Any]:
+        return {"threshold": self.threshold, "scores": self.scores or None}
+
+    def inputs(self) -> dict[str, Any]:
+        return {"filter": self.filter}
+
+    def state(self) -> dict[str, Any]:
+        return {"finished": self._finished}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Only what is still as it was counts as done. A stack that was under way starts again."""
+        early = set(state.get("written", ()))  # early checkpoints list the masks, without stamps
+        for task in self._plan.tasks:
+            stamps = [stamp(path) for path in (task.source, *task.targets)]
+            if state.get("finished", {}).get(str(task.source)) == stamps or (
+                str(task.targets[0]) in early and _is_newer(task.targets[0], task.source)
+            ):
+                self._finished[str(task.source)] = stamps
+        vars(self).pop("_waiting", None)
+
+
+def _is_newer(target: PathLike, source: PathLike) -> bool:
+    return os.path.exists(target) and os.path.getmtime(target) >= os.path.getmtime(as_path(source))
+
+
+def _problem(task: Task, error: Exception) -> str:
+    message = str(error) if isinstance(error, CbrError) else "there is not enough memory for it"
+    return (
+        message
+        if message.startswith((f"cannot read {task.source}", f"{task.source},"))
+        else f"{task.source}: {message}"
+    )
