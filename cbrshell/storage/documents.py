@@ -55,7 +55,8 @@ def encode(value: Any, is_exact: bool = True) -> Any:
     if isinstance(value, Saved) and "kind" in vars(type(value)):
         fields = {name: encode(field, False) for name, field in value.data().items()}
         return {"kind": value.kind, "fields": fields} | _recorded(value)
-    if type(value) in (np.ndarray, np.memmap) or isinstance(value, AnnotatedArray) or _is_masked(value):
+    is_ours = isinstance(value, AnnotatedArray) or hasattr(type(value), "is_saved_as_array")
+    if type(value) in (np.ndarray, np.memmap) or is_ours or _is_masked(value):
         return _pack(np.asarray(value)) | _notes(value) | _recorded(value)
     is_form = hy_forms.is_form(value)
     if type(value) is list or (isinstance(value, tuple) and not is_exact and not is_form):

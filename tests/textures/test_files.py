@@ -97,7 +97,8 @@ def test_examples_of_mixed_depths_and_channels_keep_their_levels():
 def test_a_new_texture_is_as_transparent_as_its_example(suffix):
     write("in.png", np.dstack([GREY, GREY // 2, GREY // 3, (GREY > 120) * np.uint8(255)]))
     texture(f"in.png -o a.{suffix} --size 64")
-    c.save(c.texture(c.load_image("in.png", alpha=True), 64), f"b.{suffix}")
+    c.save(made := c.texture(c.load_image("in.png", alpha=True), 64), f"b.{suffix}"), c.save(made, "b.json")
+    assert c.load("b.json").provenance[0]["job"] == "texture"
     for name in "ab":
         made = np.array(Image.open(f"{name}.{suffix}").convert("RGBA"))
         assert np.mean((made[..., 3] > 127) == (made[..., 2] > 120)) > 0.85

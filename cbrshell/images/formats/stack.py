@@ -117,6 +117,8 @@ class Stack(ABC):
 class WithAlpha(np.ndarray[Any, Any]):
     """An image whose last channel was read as opacity, and will be saved as that."""
 
+    is_saved_as_array = True  # in a document
+
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return array[()] if return_scalar else array.view(WithAlpha)
 
