@@ -45,6 +45,8 @@ import cbrshell as c
 pairs = c.patterns([[0, 0], [1, 1]], [0, 1])
 net = c.train(c.backprop_net([2, 4, 1]), pairs, steps=20, checkpoint="state")
 c.create(net, tolerance=1)
+c.seed(1)
+c.train(net, lambda n: (np.random.randn(n, 2), random.random()), c.every(2, lambda job: c.seed(2)), steps=5)
 image, goal = c.cheque()
 f = c.evolve(image, goal, generations=1)
 c.save(f, "f.json"), c.export_filter(c.load("f.json"), "f.py"), c.rules(f)

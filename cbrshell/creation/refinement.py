@@ -16,16 +16,20 @@ from cbrshell.nets.critic import Critic, as_rows, as_span, bounds_of
 from cbrshell.storage.annotated import AnnotatedArray, annotated
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
+from cbrshell.support.attributes import Checks
 from cbrshell.support.checks import finite, number, numeric, whole
 
 MAX_VALUES = 250_000_000
 
 
 def _as_aim(target: Any, outputs: int) -> Array:
-    if type(target) is float and math.isfinite(target):
+    if type(target) is float and abs(target) <= 1:
         return np.array([target] * outputs, np.float32)
     aim = numeric("the target", target).reshape(-1)  # None becomes NaN, which critics ignore
-    if len(aim) not in (1, outputs) or not np.isfinite(aim).any():
+    matters = [value is not None for value in np.ravel(target).tolist()]
+    if not np.isfinite(aim[matters]).all():
+        raise CbrError("the target must not hold NaN or infinity; give None for an output that does not matter")
+    if len(aim) not in (1, outputs) or not any(matters):
         raise CbrError(f"the target must be one number, or one for each of the critic's {outputs} output(s)")
     return aim.repeat(outputs // len(aim))
 
@@ -41,7 +45,7 @@ def _with_fixed_part(made: AnnotatedArray, given: Array, free: Array) -> Annotat
 
 
 def _as_mask(free: Any, critic: Critic) -> Array:
-    mask, shape = finite("free", free, dtype=bool), critic.shape or (critic.inputs,)
+    mask, shape = finite("free", free) != 0, critic.shape or (critic.inputs,)
     if len(shape) == 3 and mask.shape == shape[:2]:  # of a colour image's pixels
         mask = np.broadcast_to(mask[..., None], shape)
     if mask.size != critic.inputs:
@@ -74,6 +78,11 @@ class Refinement(Job):
     default_steps = 2000
     measure = "error"
     kept = ("active", "tries", "done")
+    adjustable: Checks = {
+        "tolerance": lambda value: number("tolerance", value, 0),
+        "pace": lambda value: number("pace", value, 1e-6, 1),
+        "restarts": lambda value: whole("restarts", value, 0),
+    }
 
     def __init__(
         self,
@@ -91,9 +100,9 @@ class Refinement(Job):
     ) -> None:
         super().__init__(seed)
         self.lead, self.critic = lead, critic = added_up(critic)
-        self.tolerance = critic.tolerance if tolerance is None else number("tolerance", tolerance, 0)
+        self.tolerance = critic.tolerance if tolerance is None else self.adjustable["tolerance"](tolerance)
         self.span = None if span is None else as_span(span)
-        self.pace, self.restarts = number("pace", pace, 1e-6, 1), whole("restarts", restarts, 0)
+        self.pace, self.restarts = self.adjustable["pace"](pace), self.adjustable["restarts"](restarts)
         if start is None and free is not None:
             raise CbrError("with :free, give :start too: it holds the values of the inputs that stay fixed")
         mask = np.ones(lead.inputs, bool) if free is None else _as_mask(free, lead)

@@ -1,6 +1,7 @@
 """Training that is interrupted to create, and taught a judge's verdicts on what it created."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from cbrshell.nets.training import Training
 from cbrshell.storage.annotated import AnnotatedArray
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
+from cbrshell.support.attributes import Checks
 from cbrshell.support.checks import finite, instance, whole
 
 DRAFT_STEPS = 300  # a young critic may approve of nothing; its best efforts are still worth a verdict
@@ -46,10 +48,12 @@ class Reinforcement(Training):
         batch: int | None = None,
         rate: float | None = None,
         seed: streams.Seed = None,
+        momentum: float | None = None,
+        optimizer: str | None = None,
     ) -> None:
         self.critics = net  # all that have a say in the drafts
         learner: Any = net[-1] if isinstance(net, list | tuple) and net else net
-        super().__init__(learner, patterns, batch, rate, seed=seed)
+        super().__init__(learner, patterns, batch, rate, momentum, optimizer, seed)
         self.judge, self.n = Redefinable("the judge", judge), whole("n", n)
         self.period = (1 if self.net.takes_whole_set else 100) if period is None else whole("period", period)
         self.default_steps = 50 * self.period
@@ -57,6 +61,10 @@ class Reinforcement(Training):
         self.creating = {str(name).removeprefix(":"): value for name, value in options.items()}
         self.accepted: float | None = None
         Refinement(net, 1, seed=0, **self.creating)  # a wrong option is found now, not after the first period
+
+    @property
+    def adjustable(self) -> Checks:  # type: ignore[override]
+        return {**super().adjustable, "period": partial(whole, "period"), "n": partial(whole, "n")}
 
     @property
     def done(self) -> bool:  # type: ignore[override]

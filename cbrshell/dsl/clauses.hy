@@ -3,10 +3,18 @@
 (defn clause? [form]
   (and (isinstance form hy.models.Expression) form (in (get form 0) #('every 'until))))
 
+(defn constant? [form]
+  "A number, string, keyword, collection or quotation, which is as true at the first step as at the last."
+  (if (isinstance form hy.models.Expression)
+    (and form (in (get form 0) #('quote 'quasiquote)))
+    (not (isinstance form hy.models.Symbol))))
+
 (defn declaration [clause]
   "What the driver needs to know of a clause: when it falls due."
   (when (< (len clause) 2)
     (raise (SyntaxError "a clause is (every steps body...) or (until test)")))
+  (when (and (= (get clause 0) 'until) (constant? (get clause -1)))
+    (raise (SyntaxError "until needs a test, such as (until (< job.loss 0.01)); a number of steps is given by :steps")))
   (if (= (get clause 0) 'every)
     `(hy.I.cbrshell.every ~(get clause 1))
     '(hy.I.cbrshell.until)))
@@ -22,7 +30,7 @@
     (return `((if (callable ~name) ~name ~ours) ~@arguments)))
   (for [[index [head #* body]] (enumerate clauses)]
     (+= branches [`(= ~due ~index)
-                  (if (= head 'every) `(do ~@(cut body 1 None)) `(.stop ~run (do ~@body)))]))
+                  `(.conclude ~run ~due (do ~@(if (= head 'every) (cut body 1 None) body)))]))
   `(do
      (with [~run (.start ~ours ~@(gfor one arguments (if (clause? one) (declaration one) one)))]
        (for [~due ~run]

@@ -91,6 +91,7 @@ class Checkpoint:
             raise CbrError(
                 f"the checkpoint {self.path} is from another run: {'; '.join(differences)}. Delete it to start afresh"
             )
+        run.restore(saved)
         job.restore(saved["state"])
         job.steps, run.elapsed, run.stopped = saved["steps"], saved["elapsed"], saved["stopped"]
         job.rng.bit_generator.state, run.clause_stream.rng.bit_generator.state = saved["streams"]
@@ -119,6 +120,6 @@ class Checkpoint:
             job = run.job
             saved = {"settings": self.settings, "inputs": self.inputs, "steps": job.steps, "elapsed": run.elapsed}
             saved["streams"] = [stream.rng.bit_generator.state for stream in (job.stream, run.clause_stream)]
-            saved["code"] = self.code.data()
+            saved |= {"code": self.code.data(), **run.state()}
             documents.write(saved | {"stopped": run.stopped, "state": job.state()}, self.path, "checkpoint")
             self.due = started + max(INTERVAL, 20 * (time.perf_counter() - started))

@@ -9,12 +9,13 @@ from functools import partial
 from types import FrameType
 from typing import Any, Protocol
 
-from cbrshell.errors import CbrWarning
-from cbrshell.jobs import streams
-from cbrshell.jobs.clauses import Clause
+from cbrshell.errors import CbrError, CbrWarning
+from cbrshell.jobs import global_generators, streams
+from cbrshell.jobs.clauses import FUNCTIONS, Clause, called, verdict
 from cbrshell.jobs.hosts import Scope, scope
 from cbrshell.jobs.job import Job
 from cbrshell.support import hooks
+from cbrshell.support.attributes import Guarded
 from cbrshell.support.checks import number, whole
 
 SLICE = 0.02  # seconds that a job may run before the driver looks at the clock and for Ctrl-C
@@ -68,8 +69,10 @@ class Run:
         self.clause_stream = streams.Stream(job.seed, job.steps, streams.CLAUSES)
 
     def __enter__(self) -> "Run":
+        self.job._watch()
         if self.checkpoint:
             self.checkpoint.resume(self, sys._getframe(1))
+        self._outer_borrower = global_generators.in_force.get()
         self.started = time.perf_counter() - self.elapsed
         self._outer_stream = streams.active.set(self.job.stream)
         self.host, self._outer_runs, paused = scope.get()
@@ -91,6 +94,7 @@ class Run:
                 if shortfall and not any(run.job.makes_drafts for run in self._outer_runs):
                     warnings.warn(shortfall, CbrWarning, stacklevel=4)
         finally:
+            global_generators.give_back(self._outer_borrower)
             hooks.on_poll.reset(self._outer_poll)
             scope.reset(self._outer_scope)
             streams.active.reset(self._outer_stream)
@@ -104,6 +108,8 @@ class Run:
         while not (self.stopped or job.done or job.steps >= self.steps or self.elapsed >= self.seconds):
             to_clause = (clause.period - job.steps % clause.period for clause in self.clauses)
             count = int(min(max(stride, job.least), self.steps - job.steps, *to_clause))
+            if Guarded.is_extended:  # a step may run the user's methods; their functions borrow for themselves
+                job.stream.globals.borrow()
             first, before = job.steps, time.perf_counter()
             try:
                 job.advance(count)
@@ -114,16 +120,41 @@ class Run:
             streams.active.set(self.clause_stream)
             for index, clause in enumerate(self.clauses):
                 if job.steps % clause.period == 0:
+                    # A test comes after every step, which is too often to change borrowers.
+                    (job.stream if clause.stops else self.clause_stream).globals.borrow()
                     yield index
             streams.active.set(job.stream)
             self.elapsed = time.perf_counter() - self.started
             if self.checkpoint:
                 self.checkpoint.write(self)
             poll()
+            job._changes.note(job)
 
     def stop(self, condition: Any = True) -> None:
         """End the run after this step, if `condition` holds."""
         self.stopped = self.stopped or bool(condition)
+
+    def conclude(self, index: int, value: Any) -> None:
+        """Take the value of a clause: a test's verdict, or a function that was written in place of a call of it."""
+        if self.clauses[index].stops:
+            self.stop(verdict(value, self.job))
+        elif isinstance(value, FUNCTIONS):
+            called(value, self.job)
+
+    def state(self) -> dict[str, Any]:
+        """What a checkpoint holds besides the job's own state and the streams."""
+        self.job._changes.note(self.job)
+        borrowed = [stream.globals.state() for stream in (self.job.stream, self.clause_stream)]
+        return {"changes": self.job._changes.made, "global generators": borrowed}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        """Call this before the job's own `restore`. Formats 1 and 2 have none of it."""
+        if saved.get("changes"):
+            self.job._changes.resume(self.job, saved["changes"])
+        for stream, state in zip(
+            (self.job.stream, self.clause_stream), saved.get("global generators", ()), strict=False
+        ):
+            stream.globals.restore(state)
 
     def failed(self, error: Exception) -> None:
         """A clause raised `error`: go on if the host recovers from it."""
@@ -133,12 +164,13 @@ class Run:
 
     def complete(self) -> Any:
         """Run to the end, calling the clauses' actions, and return the result."""
+        if any(clause.action is None for clause in self.clauses):
+            raise CbrError("a clause needs a function of the job, as in every(10, lambda job: print(job.steps))")
         with self:
             for index in self:
-                _, action, stops = self.clauses[index]
+                action: Any = self.clauses[index].action
                 try:
-                    outcome = action(self.job) if action else None
-                    self.stop(stops and outcome)
+                    self.conclude(index, action(self.job))
                 except Exception as error:
                     self.failed(error)
         return self.result

@@ -1,15 +1,22 @@
 """What a job is: a long computation that advances by steps."""
 
+import bisect
 from typing import Any
 
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.jobs import streams
+from cbrshell.jobs import changes, streams
+from cbrshell.jobs.hosts import scope
+from cbrshell.support import platforms
+from cbrshell.support.attributes import Guarded, is_built_in
+from cbrshell.support.checks import instance, number
 from cbrshell.version import VERSION
 
+UNWATCHED = changes.Changes()  # of a job that has not been run, or has nothing to change
 
-class Job:
+
+class Job(Guarded):
     """A long computation that is whole between steps. A subclass defines `step` and `result`."""
 
     name = "job"
@@ -22,6 +29,7 @@ class Job:
     destination: Any = None  # where its result is already, for a job that writes as it goes
     makes_drafts = False  # true if the jobs started inside this one are expected to fall short, and need not say so
     done = False
+    _changes = UNWATCHED  # the driver's; the underscore keeps it clear of a subclass's names
 
     def __init__(self, seed: streams.Seed = None) -> None:
         self.steps = 0
@@ -75,8 +83,44 @@ class Job:
             setattr(self, name, state[name])
 
     def provenance(self) -> dict[str, Any]:
-        """What it takes to repeat the run so far."""
-        return {"job": self.name, "seed": self.seed, "steps": self.steps, "version": VERSION, **self.settings()}
+        """What it takes to repeat the run so far. Its settings are those that it began with."""
+        self._changes.note(self)
+        made = {"changes": list(self._changes.made)} if self._changes.made else {}
+        where = {"version": VERSION, "libraries": dict(platforms.versions()), "processor": platforms.processor()}
+        settings = self.settings() | self._changes.first
+        return {"job": self.name, "seed": self.seed, "steps": self.steps, **where, **settings, **made}
+
+    def replay(self, record: dict[str, Any]) -> None:
+        """Change the settings as the run of a provenance record did after as many steps as this job has taken."""
+        made = instance("the record", record, dict, "one entry of a provenance").get("changes", [])
+        at = bisect.bisect_left(made, self.steps, key=lambda change: change["step"])
+        if at < len(made) and made[at]["step"] == self.steps:
+            changes.apply(made[at], self)
+
+    def _watch(self) -> None:
+        """Begin to record changes. In a user's job, those are of the plain settings that its steps do not change."""
+        if self._changes is not UNWATCHED:
+            return self._changes.note(self)
+        names = list(self.adjustable)
+        if not is_built_in(type(self)):
+            stored = vars(type(self)) | vars(self)  # where a property is not yet a number
+            own = (name for name in self.settings() if name not in (*self.kept, "steps"))
+            names += [name for name in own if isinstance(stored.get(name), int | float | str)]
+        if names:
+            self._changes = changes.Changes(self, names)
+
+    def _adjust(self, name: str, value: Any) -> None:
+        """`seconds` and `done` are the run's."""
+        _, running, paused = scope.get()
+        run = next((run for run in running + paused if run.job is self), None)
+        if run and name == "seconds":
+            run.seconds = number("seconds", value, 0)
+        elif run and name == "done":
+            run.stop(value)
+        elif name in self.adjustable:
+            super()._adjust(name, value)
+        else:
+            raise self._refusal(name, [*self.adjustable, *(("seconds", "done") if run else ())])
 
     def __repr__(self) -> str:
         value = getattr(self, self.measure, None)

@@ -1,4 +1,7 @@
-"""Random streams. Each job has its own; `uniform` and `normal` draw from the innermost one."""
+"""Random streams. Each job has its own; `uniform` and `normal` draw from the innermost one.
+
+Where it calls the user's code, a stream also borrows the generators behind `np.random` and `random`.
+"""
 
 import secrets
 from collections.abc import Iterator
@@ -8,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from cbrshell.jobs import global_generators
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import whole
 
@@ -19,6 +23,8 @@ SEED_BITS = 48  # of a seed drawn from a stream; it stays exact as a float, and 
 CLAUSES = 1
 BREAK_LOOP = 2
 
+is_script = False  # whether `seed` may reach `np.random` outside a job; a guest in another's program leaves it alone
+
 
 class Stream:
     """A seeded generator, made when it is first drawn from: most jobs never use their clauses' stream.
@@ -29,6 +35,7 @@ class Stream:
     def __init__(self, *key: int) -> None:
         self._key = key
         self._rng: np.random.Generator | None = None
+        self.globals = global_generators.Borrower(*key)
 
     @property
     def rng(self) -> "np.random.Generator":
@@ -37,7 +44,9 @@ class Stream:
         return self._rng
 
 
-active: ContextVar[Stream] = ContextVar("stream", default=Stream(0))  # noqa: B039 - all threads share the top stream
+_TOP = Stream(0)  # which all threads share
+_TOP.globals = global_generators.OWNER
+active: ContextVar[Stream] = ContextVar("stream", default=_TOP)
 
 
 def current() -> "np.random.Generator":
@@ -45,13 +54,19 @@ def current() -> "np.random.Generator":
     return active.get().rng
 
 
+def borrow_globals() -> None:
+    """Before calling the user's code: let `np.random` and `random` follow the innermost stream."""
+    active.get().globals.borrow()
+
+
 @contextmanager
 def using(stream: Stream) -> Iterator[None]:
     """Make `stream` the innermost one."""
-    token = active.set(stream)
+    token, borrower = active.set(stream), global_generators.in_force.get()
     try:
         yield
     finally:
+        global_generators.give_back(borrower)
         active.reset(token)
 
 
@@ -70,11 +85,16 @@ def generator(source: Seed = None) -> "np.random.Generator":
 def seed(value: int | None = None) -> int | None:
     """Restart the random stream. Every run starts as if with `(seed 0)`; `(seed)` picks a new seed and returns it.
 
+    In the shell, scripts and jobs, it seeds `np.random` and Python's `random` too.
+
     Example:
         (seed 1)
     """
     chosen = secrets.randbits(32) if value is None else whole("seed", value, 0)
     current().bit_generator.state = Stream(chosen).rng.bit_generator.state
+    if is_script or active.get() is not _TOP:
+        borrow_globals()
+        global_generators.seed(chosen)
     return chosen if value is None else None
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from cbrshell.errors import CbrError
 from cbrshell.jobs.driver import abandon_step_if_stopped
 from cbrshell.jobs.hosts import scope
+from cbrshell.jobs.streams import borrow_globals
 
 PRELUDE_MARK = "__has_prelude__"  # a global of each module of the user's that the shell has compiled
 
@@ -25,6 +26,7 @@ class Redefinable:
         return self.function.__globals__.get(self.name, self.function) if self.is_global else self.function
 
     def __call__(self, *arguments: Any) -> Any:
+        borrow_globals()
         return self.__wrapped__(*arguments)
 
 

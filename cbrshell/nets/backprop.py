@@ -76,6 +76,7 @@ class BackpropNet(Net):
 
     kind = "backprop-net"
     fields = ("sizes", "activation", "output", "loss", "span", "optimizer", "rate", "momentum")
+    notices_nan = True
 
     def __init__(
         self,
@@ -122,6 +123,7 @@ class BackpropNet(Net):
         return {"optimizer": self.optimizer, "rate": self.rate, "momentum": self.momentum}
 
     def configure(self, **options: Any) -> None:
+        self._check_names(options)
         optimizer = choice("optimizer", options.get("optimizer", self.optimizer), RATES)
         is_same = optimizer == self.optimizer
         rate = number("rate", options.get("rate", self.rate if is_same else RATES[optimizer]), 0, 1e12)

@@ -120,11 +120,14 @@ class CascadeNet(Net):
     def options(self) -> dict[str, Any]:
         return {"rate": self.rate}
 
+    def configure(self, **options: Any) -> None:
+        super().configure(**options | {"rate": number("rate", options.get("rate", self.rate), 0)})
+
     def learn(self, inputs: Array, targets: Array, batches: Array) -> list[float]:
         if targets.min() < 0 or targets.max() > 1:
             raise CbrError(f"a cascade-net's targets must be from 0 to 1, not {targets.min():g} to {targets.max():g}")
-        values = self._activities(finite("the patterns' inputs", inputs))
-        goals, hidden, weights = finite("the patterns' targets", targets) - np.float32(0.5), self.hidden, self.weights
+        values = self._activities(inputs)
+        goals, hidden, weights = targets - np.float32(0.5), self.hidden, self.weights
         misses, _ = _errors(values, weights, goals)
         if float(np.mean(misses**2)) != self.last_error:  # new patterns: the outputs get the first try
             weights = self._train_outputs(values, weights, goals)

@@ -9,7 +9,7 @@ from cbrshell.nets.engine.plan import MAX_WEIGHTS
 from cbrshell.nets.engine.product import product
 from cbrshell.nets.net import Net
 from cbrshell.support.arrays import Array
-from cbrshell.support.checks import finite, whole
+from cbrshell.support.checks import whole
 
 MEMORY = 500  # a unit is the mean of about this many of its latest wins, so it can follow patterns that change
 NEARNESS = 0.4  # noise looks worse than the examples' own variety, so a creation must be nearer its unit than they are
@@ -62,7 +62,7 @@ class CompetitiveNet(Net):
         return critiques, ways if aim[0] >= 1 else ways * (1 - critiques / max(aim[0], np.float32(1e-6)))
 
     def learn(self, inputs: Array, targets: Array, batches: Array) -> list[float]:
-        good = (finite("the patterns' inputs", inputs[rows[targets[rows, 0] >= 0.5]]) for rows in batches)
+        good = (inputs[rows[targets[rows, 0] >= 0.5]] for rows in batches)
         return [self._compete(rows) for rows in good]
 
     def _compete(self, rows: Array) -> float:

@@ -1,5 +1,6 @@
 """What a critic is: anything with a critique, and a direction that improves its input."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -8,10 +9,11 @@ import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.jobs.user_code import Redefinable, retrying
-from cbrshell.nets.coding import PLAIN, Coding
+from cbrshell.nets.coding import PLAIN, Coding, as_coding
 from cbrshell.nets.engine.plan import MAX_WEIGHTS
 from cbrshell.support.arrays import Array
-from cbrshell.support.checks import finite, instance, numeric, whole
+from cbrshell.support.attributes import Checks, Guarded, unchecked
+from cbrshell.support.checks import finite, instance, number, numeric, whole
 
 UNIT_SPAN = (0.0, 1.0)
 CLEAR_MAJORITY = 0.3  # a classifier that misses by less gives odds of over two to one
@@ -19,6 +21,7 @@ CLEAR_MAJORITY = 0.3  # a classifier that misses by less gives odds of over two 
 
 def as_span(span: Any) -> tuple[float, float]:
     low, high = finite("span, the lowest and highest value of an input,", span, (2,), np.float64).tolist()
+    finite("span", span)  # as float32, in which nets compute
     if low >= high:
         raise CbrError(f"span must be [low high] with low below high, not [{low:g} {high:g}]")
     return low, high
@@ -49,7 +52,7 @@ def as_rows(
     return rows if rows.flags.writeable else rows.copy()  # Numba would compile everything again for read-only arrays
 
 
-class Critic:
+class Critic(Guarded):
     """A subclass sets `inputs` and defines `judge` and `advise`, which take float32 rows."""
 
     inputs: int
@@ -60,6 +63,23 @@ class Critic:
     tolerance = 0.01  # how near its target a creation's critique must come, unless the user says otherwise
     knows_distance = False  # its direction is the whole way to a good pattern, so a step must not go further
     knows_noise = False  # it is a `creation.annealing.NoiseCritic`
+
+    @property
+    def adjustable(self) -> Checks:  # type: ignore[override]
+        checks = {
+            "tolerance": lambda value: number("tolerance", value, 0),
+            "coding": as_coding,
+            "provenance": unchecked,
+        }
+        return checks if self.knows_noise else checks | {"span": as_span, "shape": self.as_shape}
+
+    def as_shape(self, sizes: Any) -> tuple[int, ...] | None:
+        """`sizes` as the shape of one of its patterns."""
+        if sizes is None:
+            return None
+        shape = tuple(whole("a pattern's size", size) for size in np.ravel(sizes).tolist())
+        whole("the size of a pattern", math.prod(shape), self.inputs, self.inputs)
+        return shape
 
     @property
     def bounds(self) -> Array:

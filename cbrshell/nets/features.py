@@ -115,7 +115,7 @@ class FeatureNet(Net):
             self._learner.suit(self.features(rows))
 
     def options(self) -> dict[str, Any]:
-        return self._learner.options()
+        return self.net.options() if isinstance(self.net, Net) else {}
 
     def configure(self, **options: Any) -> None:
         self._learner.configure(**options)

@@ -1,6 +1,5 @@
 """What every trainable critic shares."""
 
-import math
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +10,11 @@ from cbrshell.nets.critic import UNIT_SPAN, Critic, as_span
 from cbrshell.nets.ranges import InputRange, centres_and_spreads, is_ordinary
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
-from cbrshell.support.checks import finite, instance, whole
+from cbrshell.support.attributes import Checks, unchecked
+from cbrshell.support.checks import choice, finite, instance, near_miss, whole
 
 CURVE_POINTS = 1024
+PREFERENCES = ("batch", "tolerance", "coding")  # saved where the user has set them on a net
 
 
 class Curve:
@@ -46,11 +47,16 @@ def only_used(inputs: Array, targets: Array, batches: Array) -> tuple[Array, Arr
     return inputs[is_used], targets[is_used], (np.cumsum(is_used) - 1)[batches]
 
 
+def as_batch_size(batch: Any) -> int:
+    return whole("batch", batch, 1, 1_000_000)
+
+
 class Net(Critic, Saved):
     """A critic that learns. A subclass defines `learn`, and lists in `learned` the arrays that it changes."""
 
     batch = 32  # patterns a step, unless the user says otherwise
     takes_whole_set = False  # trains on all stored patterns at every step
+    notices_nan = False  # refuses patterns with NaN or infinity as it learns, so that `train` need not look
     learned: tuple[str, ...] = ()
     is_settled = False  # has nothing more to learn from the last patterns that it saw
 
@@ -98,13 +104,30 @@ class Net(Critic, Saved):
         return {}
 
     def configure(self, **options: Any) -> None:
+        self._check_names(options)
         for name, value in options.items():
-            if name not in self.options():
-                raise CbrError(f"a {self.kind} has no option :{name}")
             setattr(self, name, value)
 
+    def _check_names(self, options: dict[str, Any]) -> None:
+        for name in options.keys() - self.options().keys():
+            raise CbrError(f"a {self.kind} has no option :{name}{near_miss(name, self.options())}")
+
+    @property
+    def adjustable(self) -> Checks:  # type: ignore[override]
+        return {**super().adjustable, "batch": as_batch_size} | dict.fromkeys(
+            [*self.options(), *self.learned], unchecked
+        )
+
+    def _adjust(self, name: str, value: Any) -> None:
+        if name in self.options():
+            self.configure(**{name: value})
+        else:
+            super()._adjust(name, value)
+
     def data(self) -> dict[str, Any]:
-        return self._essentials() | {"span": self.range.told, "range": self.range.data(), "standard": self.standard}
+        ranges = {"span": self.range.told, "range": self.range.data(), "standard": self.standard}
+        own = {name: getattr(self, name) for name in PREFERENCES if getattr(self, name) != getattr(type(self), name)}
+        return self._essentials() | ranges | ({"preferences": own} if own else {})
 
     def _essentials(self) -> dict[str, Any]:
         learned = {name: getattr(self, name) for name in self.learned}
@@ -119,14 +142,15 @@ class Net(Critic, Saved):
         learned, age, curve = data.pop("learned"), data.pop("age"), data.pop("curve")
         seen, standard = data.pop("range", (None, 0)), data.pop("standard", None)  # format 1 has neither
         shape = data.get("shape") if "shape" in cls.fields else data.pop("shape")
+        preferences = data.pop("preferences", {})
         with streams.using(streams.Stream(0)):  # loading must not move the user's random stream
             net = cls(**data)
         net.age, net.curve = whole("a net's age", age, 0), Curve(*curve)
         net.range.restore(net.inputs, *seen)
         net.standard = None if standard is None else finite("a net's scaling", standard, (2, net.inputs))
-        if shape is not None:
-            net.shape = tuple(whole("a pattern's size", size) for size in shape)
-            whole("the size of a pattern", math.prod(net.shape), net.inputs, net.inputs)
+        net.shape = net.as_shape(shape) or net.shape
+        for name, value in preferences.items():
+            setattr(net, choice("a net's preference", name, PREFERENCES), net.adjustable[name](value))
         net.relearn(instance("what a net has learned", learned, dict, "a dict of arrays"))
         return net
 

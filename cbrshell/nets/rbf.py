@@ -86,6 +86,18 @@ class UnitRbf(Critic, Saved):
         return f"(unit-rbf :terms {len(self)})"
 
 
+def _as_region(what: str, value: Any, shape: tuple[int, ...]) -> Array:
+    """Booleans, from those or from two whole numbers that stand for them, such as 0 and 255 or -1 and 1."""
+    values = finite(what, value, shape)
+    inside = values > 0
+    if (values % 1).any() or any(part.size and np.ptp(part) for part in (values[inside], values[~inside])):
+        raise CbrError(
+            f"{what} must be true inside and false outside, not numbers from {values.min():g} to {values.max():g}: "
+            "a Unit RBF learns a region. Compare them with a level, as in (> values 0.5)"
+        )
+    return inside
+
+
 def unit_rbf(region: Array | Callable[[Array], Array], steps: int = 3000) -> UnitRbf:
     """A Unit RBF that is positive on a region of the unit square. It also serves as a critic for `create`.
 
@@ -96,12 +108,12 @@ def unit_rbf(region: Array | Callable[[Array], Array], steps: int = 3000) -> Uni
     """
     centres = lps(whole("steps", steps, 1, MAX_STEPS))
     if callable(region):
-        inside = finite("what the region's function returns", region(centres.copy()), (len(centres),)) > 0
+        inside = _as_region("what the region's function returns", region(centres.copy()), (len(centres),))
     else:
-        cells = np.asarray(region)
+        cells = np.asanyarray(region)
         if cells.ndim != 2 or not cells.size or cells.dtype.kind not in "buif":
             raise CbrError("the region must be a function or a two-dimensional array")
-        inside = cells[tuple((centres * cells.shape).astype(int).T)] > 0
+        inside = _as_region("the region", cells, cells.shape)[tuple((centres * cells.shape).astype(int).T)]
     wanted, (xs, ys) = np.where(inside, 1.0, -1.0), centres.T.copy()
     sums, terms, at = np.zeros(len(centres)), [], 0
     # Keeping o up to date at all later centres lets a whole run of correct centres be skipped in one comparison.

@@ -8,16 +8,29 @@ from cbrshell.errors import CbrError
 from cbrshell.jobs import streams
 from cbrshell.jobs.job import Job
 from cbrshell.jobs.user_code import retrying
-from cbrshell.nets.net import Net
+from cbrshell.nets.net import Net, as_batch_size
 from cbrshell.nets.patterns import Patterns, PatternSet, as_patterns
 from cbrshell.nets.ranges import ENOUGH, is_ordinary
 from cbrshell.support.arrays import Array
-from cbrshell.support.checks import instance, whole
+from cbrshell.support.attributes import Checks, unchecked
+from cbrshell.support.checks import finite, instance
 
 # Finding a batch's range costs a tenth of a small step, so a generator's is looked at often only while it is new.
 NEW_FOR, LOOK_EVERY = 64, 64
 SUITED = 1000  # stored patterns from which a scaling is chosen, at most
 SAMPLE = 256  # generated patterns from which a scaling is chosen, where one batch is too few
+
+
+def _nets(option: str) -> property:
+    """An option that stays with the net, as an attribute of the job."""
+
+    def present(job: "Training") -> Any:
+        options = job.net.options()
+        if option not in options:
+            raise AttributeError(f"a {job.net.kind} has no {option}")
+        return options[option]
+
+    return property(present, lambda job, value: job.net.configure(**{option: value}))
 
 
 class Training(Job):
@@ -35,6 +48,7 @@ class Training(Job):
     measure = "loss"
     makes_drafts = True
     kept: tuple[str, ...] = ("loss", "batch", "settled_on")
+    rate, momentum, optimizer = _nets("rate"), _nets("momentum"), _nets("optimizer")
 
     def __init__(
         self,
@@ -49,7 +63,7 @@ class Training(Job):
         super().__init__(seed)
         self.net: Net = instance("what is trained", net, Net, "a net, such as backprop-net makes")
         self.patterns = as_patterns(patterns)
-        self.batch = net.batch if batch is None else whole("batch", batch, 1, 1_000_000)
+        self.batch = net.batch if batch is None else as_batch_size(batch)
         self.loss: float | None = None
         options = {"optimizer": optimizer, "rate": rate, "momentum": momentum}
         net.configure(**{name: value for name, value in options.items() if value is not None})
@@ -58,12 +72,8 @@ class Training(Job):
         self._shown = 0  # stored patterns whose range the net knows
 
     @property
-    def rate(self) -> float:
-        return self.net.options()["rate"]
-
-    @rate.setter
-    def rate(self, value: float) -> None:
-        self.net.configure(rate=value)
+    def adjustable(self) -> Checks:  # type: ignore[override]
+        return {"batch": as_batch_size, **dict.fromkeys(self.net.options(), unchecked)}
 
     @property
     def result(self) -> Net:
@@ -78,10 +88,9 @@ class Training(Job):
             losses = net.learn(*batch)
             net.curve.extend(losses)
             recent = losses[0] if self.loss is None else self.loss
-            for loss in losses:
-                self.steps += 1
-                recent += (loss - recent) * (1 if net.takes_whole_set else max(0.02, 1 / self.steps))
-            self.loss = recent
+            for step, loss in enumerate(losses, self.steps + 1):
+                recent += (loss - recent) * (1 if net.takes_whole_set else max(0.02, 1 / step))
+            self.steps, self.loss = self.steps + len(losses), recent
             self.settled_on = taught if net.is_settled else None
 
     @property
@@ -100,6 +109,9 @@ class Training(Job):
             raise CbrError(f"the patterns are {inputs.shape[1]} wide, but the net takes {net.inputs} inputs")
         if targets.shape[1] != net.outputs:
             raise CbrError(f"the targets are {targets.shape[1]} wide, but the net has {net.outputs} output(s)")
+        is_checked = net.notices_nan or (self.steps and isinstance(self.patterns, Patterns))  # `teach` checks the rest
+        if not is_checked:
+            finite("the patterns' inputs", inputs), finite("the patterns' targets", targets)
         net.shape = net.shape or self.patterns.shape  # so that creations are images where the patterns were
         self._show_range(inputs)
         return inputs, targets, batches
@@ -108,9 +120,10 @@ class Training(Job):
         net, is_stored = self.net, isinstance(self.patterns, Patterns)
         if net.is_new:
             is_too_few = not is_stored and len(inputs) < ENOUGH and not is_ordinary(inputs)
-            net.suit(
-                self.patterns.everything(SAMPLE, self.rng)[0] if is_too_few else inputs[:: 1 + len(inputs) // SUITED]
-            )
+            rows = self.patterns.everything(SAMPLE, self.rng)[0] if is_too_few else inputs[:: 1 + len(inputs) // SUITED]
+            if net.range.told and len(rows) < ENOUGH and not is_ordinary(rows):  # the span says more than so few
+                rows = np.vstack([rows, net.bounds])
+            net.suit(rows)
         if net.range.told:
             return
         if is_stored and len(inputs) > self._shown:

@@ -117,11 +117,13 @@ class Repl:
                 self._borrowing(_users_locals() | commands),
                 streams.using(streams.Stream(run.job.seed, run.job.steps, streams.BREAK_LOOP)),
             ):
+                streams.borrow_globals()
                 decision = self._until_decided(is_second_press=error is None)
         finally:
             self.depth -= 1
         if decision is Decision.ABORT:
             raise Aborted
+        run.job._changes.note(run.job)
         run.stop(decision is Decision.FINISH)
 
     def _until_decided(self, is_second_press: bool) -> Decision:

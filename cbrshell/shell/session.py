@@ -14,6 +14,7 @@ import numpy as np
 from cbrshell.dsl import macros  # type: ignore[attr-defined]
 from cbrshell.dsl.names import JOBS, PUBLIC
 from cbrshell.errors import CbrError
+from cbrshell.jobs import global_generators, streams
 from cbrshell.jobs.reach.libraries import is_users
 from cbrshell.jobs.user_code import PRELUDE_MARK
 from cbrshell.shell import help, help_macros  # type: ignore[attr-defined]
@@ -33,12 +34,14 @@ class Session:
         self.reader = hy.HyReader()
         self.reader.reader_macros.update(macros._hy_reader_macros)
         self._inputs = 0
+        streams.is_script = True
 
     @classmethod
     def main(cls) -> "Session":
         """The session of this process. Its module is __main__, so that sweeps send its functions whole."""
         sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder), _UsersHyFiles())
         sys.modules["__main__"] = ModuleType("__main__")
+        global_generators.seed(0)
         return cls(sys.modules["__main__"])
 
     def _read(self, text: str, filename: str) -> Any:

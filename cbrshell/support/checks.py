@@ -53,6 +53,10 @@ def number(what: str, value: Any, low: float = -math.inf, high: float = math.inf
 
 def numeric(what: str, value: Any, dtype: DTypeLike = np.float32) -> Array:
     """`value` as a C-ordered array of `dtype`."""
+    if type(value) is not np.ndarray and hasattr(value, "mask") and np.ma.is_masked(value):
+        raise CbrError(f"{what} must not have masked values; leave them out or fill them in")
+    if isinstance(value, np.ndarray) and value.dtype.kind == "c":
+        raise CbrError(f"{what} must be real numbers, not complex ones")
     try:
         return np.asarray(value, dtype, order="C")
     except (TypeError, ValueError) as error:

@@ -53,7 +53,20 @@
 
 (defn test-a-misplaced-or-empty-clause-is-refused []
   (refused '(until True) "belongs directly inside a job")
-  (refused '(train net data (every)) "a clause is"))
+  (refused '(train net data (every)) "a clause is")
+  (for [test '[100 "(< job.loss 1)" '(< job.loss 1) [(< job.loss 1)]]]
+    (refused `(train net data (until ~test)) "until needs a test")))
+
+(defn test-a-function-in-a-clause-is-called []
+  (defpatterns data [n] #((uniform n 1) 1))
+  (setv seen [])
+  (defn note [job] (.append seen job.steps))
+  (setv net (train (backprop-net [1 1]) data
+              (every 4 note)
+              (every 5 (fn [] (.append seen "five")))
+              (every 1 job.net)
+              (until (fn [job] (= job.steps 9)))))
+  (assert (= [seen net.age] [[4 "five" 8] 9])))
 
 (defn test-defpatterns-reaches-the-running-set-of-its-name-alone []
   (defpatterns data [n] #((uniform n 1) 0))

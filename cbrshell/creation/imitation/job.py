@@ -21,6 +21,7 @@ from cbrshell.jobs.job import Job
 from cbrshell.nets.coding import Coding, as_coding
 from cbrshell.nets.net import Curve
 from cbrshell.support.arrays import Array
+from cbrshell.support.attributes import Checks
 from cbrshell.support.checks import number, whole
 
 HELD_OUT, MOST_HELD_OUT = 0.08, 128  # a share of the examples, and a count
@@ -77,6 +78,10 @@ class Imitation(Job):
     measure = "loss"
     makes_drafts = True
     kept = ("loss", "rate", "augmented", "next_check", "novelty", "done")
+    adjustable: Checks = {
+        "rate": lambda value: number("rate", value, 0, 1),
+        "batch": lambda value: whole("batch", value, 1, 4096),
+    }
 
     def __init__(
         self,
@@ -88,11 +93,11 @@ class Imitation(Job):
     ) -> None:
         super().__init__(seed)
         self.coding = as_coding(coding)
-        self.examples, self.rate = as_examples(self.coding.encode(examples)), number("rate", rate, 0, 1)
+        self.examples, self.rate = as_examples(self.coding.encode(examples)), self.adjustable["rate"](rate)
         self.rows = np.asarray(self.examples).reshape(len(self.examples), -1)
         self.standardiser = Standardiser.suiting(np.asarray(self.examples), self.examples.columns)
         self.held_out, self.trained_on = self._split()
-        self.batch = _usual_batch(self.standardiser.layout.sides) if batch is None else whole("batch", batch, 1, 4096)
+        self.batch = _usual_batch(self.standardiser.layout.sides) if batch is None else self.adjustable["batch"](batch)
         self.loss: float | None = None
         self.curve, self.augmented, self.next_check = Curve(), 0.0, FIRST_CHECK
         self.novelty: float | None = None  # at the last check

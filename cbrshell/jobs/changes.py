@@ -1,0 +1,43 @@
+"""The record of the settings that were changed while a job ran."""
+
+from collections.abc import Iterable
+from typing import Any
+
+Change = dict[str, Any]  # "step", the number of steps done, and every watched setting as it was from then on
+
+
+class Changes:
+    """Watches a job's attributes by their values, since a net's rate can be set without the job's knowing."""
+
+    def __init__(self, job: Any = None, names: Iterable[str] = ()) -> None:
+        self.first = self._last = {name: getattr(job, name) for name in names}
+        self.made: list[Change] = []
+
+    def note(self, job: Any) -> None:
+        now = {name: getattr(job, name) for name in self._last}
+        if now == self._last:
+            return
+        self._last = now
+        if not job.steps:
+            self.first = now
+            return
+        if self.made and self.made[-1]["step"] == job.steps:
+            self.made.pop()
+        self.made.append({"step": job.steps} | {name: _plain(value) for name, value in now.items()})
+
+    def resume(self, job: Any, made: list[Change]) -> None:
+        """Take up a checkpoint's changes."""
+        self.made = made
+        if made:
+            apply(made[-1], job)
+            self._last = {name: getattr(job, name) for name in self._last}
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if hasattr(value, "item") else value
+
+
+def apply(change: Change, job: Any) -> None:
+    # In order of name, however a file has ordered them: a new optimizer brings a rate, which must then give way.
+    for name in sorted(change.keys() - {"step"}):
+        setattr(job, name, change[name])
