@@ -1,4 +1,4 @@
-"""Panels as a matplotlib figure. No window and no global state: pyplot is never imported."""
+"""Panels as a matplotlib figure. It has no window, since pyplot is never imported."""
 
 import io
 import itertools
@@ -10,6 +10,7 @@ import numpy as np
 from cbrshell.errors import CbrError
 from cbrshell.pictures.layout import cell_label, fitted, grid
 from cbrshell.pictures.panels import Panel
+from cbrshell.pictures.style import default_style
 from cbrshell.storage.files import PathLike, as_path
 from cbrshell.storage.overwriting import sealed
 
@@ -91,6 +92,13 @@ def _aspect(panel: Panel) -> float:
 
 def figure_bytes(panels: list[Panel], kind: str = "png", columns: int | None = None, title: str = "") -> bytes:
     """The panels in a grid, encoded as a file of the given kind."""
+    file = io.BytesIO()
+    with default_style():
+        _figure(panels, columns, title).savefig(file, format=kind)
+    return sealed(file.getvalue(), "figure", kind)
+
+
+def _figure(panels: list[Panel], columns: int | None, title: str) -> Any:
     from matplotlib.figure import Figure
 
     columns = min(columns or grid(len(panels), 4)[1], len(panels))
@@ -115,6 +123,4 @@ def figure_bytes(panels: list[Panel], kind: str = "png", columns: int | None = N
         axes.set_ylabel(down, **_TEXT)
     if title:
         figure.suptitle(title, parse_math=False)
-    file = io.BytesIO()
-    figure.savefig(file, format=kind)
-    return sealed(file.getvalue(), "figure", kind)
+    return figure

@@ -38,6 +38,9 @@ def show(
         (show {"image" image  "found" (f image)})
         (show f :on image :to "filter.pdf")
     """
+    if to is not None:
+        figure_format(to)
+        check_writable(to)
     if on is None:
         parts = [panel for value in values for panel in panels(value)]
     else:
@@ -46,7 +49,6 @@ def show(
         raise CbrError("show needs something to draw")
     columns = None if columns is None else whole("columns", columns)
     if to is not None:
-        check_writable(to)
         return _write(figure_bytes(parts, figure_format(to), columns, title), to)
     if screen.notebook:
         return screen.notebook(figure_bytes(parts, "png", columns, title))

@@ -1,6 +1,7 @@
 """Pictures in a terminal: inline where it can, and otherwise in half-blocks, with titles and numbers as real text."""
 
 import base64
+import io
 import os
 import shutil
 
@@ -22,6 +23,8 @@ COLOURS = (
     (200, 40, 40),
     (130, 80, 170),
 )
+# iTerm2 drops an escape sequence of over 1 MiB, base 64 included. Only its newer versions take one in pieces.
+ITERM_BYTES = 780_000
 _FINE = 4  # lines are drawn this much larger and reduced, which smooths them
 
 
@@ -39,11 +42,23 @@ def inline_protocol() -> str | None:
     return "iterm" if program in ("iTerm.app", "WezTerm") or os.environ.get("LC_TERMINAL") == "iTerm2" else None
 
 
+def _no_larger(png: bytes, most: int) -> bytes:
+    """The picture with few enough pixels to fit in `most` bytes. The terminal scales it to the same width."""
+    whole, scale = png, 1.0
+    while len(png) > most:
+        scale *= 0.95 * (most / len(png)) ** 0.5
+        picture, file = Image.open(io.BytesIO(whole)).convert("RGB"), io.BytesIO()
+        picture.resize([max(1, int(side * scale)) for side in picture.size], Image.LANCZOS).save(file, "PNG")
+        png = file.getvalue()
+    return png
+
+
 def inline(png: bytes, protocol: str) -> str:
-    text = base64.b64encode(png).decode()
     columns = min(shutil.get_terminal_size().columns, int.from_bytes(png[16:20], "big") // 11 + 1)
     if protocol == "iterm":
-        return f"\x1b]1337;File=inline=1;size={len(png)};width={columns}:{text}\a"
+        png = _no_larger(png, ITERM_BYTES)
+        return f"\x1b]1337;File=inline=1;size={len(png)};width={columns}:{base64.b64encode(png).decode()}\a"
+    text = base64.b64encode(png).decode()
     opening = f"a=T,f=100,q=2,c={columns},"
     return "".join(
         f"\x1b_G{'' if at else opening}m={int(at + 4096 < len(text))};{text[at : at + 4096]}\x1b\\"

@@ -1,12 +1,15 @@
+import base64
 from pathlib import Path
 
+import matplotlib.style
 import numpy as np
 import pytest
 
 import cbrshell as c
 from cbrshell.pictures.panels import Panel, panels
-from cbrshell.pictures.terminal import as_text
+from cbrshell.pictures.terminal import as_text, inline
 from cbrshell.sweeps.tables import Table
+from tests.helpers import hy
 from tests.make_golden import one_of_each
 
 
@@ -82,3 +85,42 @@ def test_creations_that_failed_are_marked():
 def test_what_cannot_be_drawn_is_named():
     with pytest.raises(c.CbrError, match="how to draw str"):
         c.show("text")
+
+
+def test_the_users_matplotlib_settings_change_no_picture_and_stay():
+    values = np.tri(20), np.arange(9.0), c.sheet([np.tri(20)] * 2)
+    c.show(*values, to="plain.png")
+    theirs = {"image.origin": "lower", "savefig.dpi": 30, "savefig.bbox": "tight", "text.usetex": True, "font.size": 30}
+    with matplotlib.style.context(["dark_background", theirs]):
+        c.show(*values, to="styled.png")
+        assert matplotlib.rcParams["image.origin"] == "lower"
+    assert Path("styled.png").read_bytes() == Path("plain.png").read_bytes()
+
+
+def test_neither_does_an_rc_file_nor_a_backend_that_is_not_installed(monkeypatch):
+    c.show(np.tri(20), to="plain.png")
+    Path("matplotlibrc").write_text("image.origin: lower\nfigure.facecolor: red\n")
+    monkeypatch.setenv("MPLBACKEND", "not-installed")
+    assert hy('(show (np.tri 20) :to "x.png") (print (hy.I.os.getenv "MPLBACKEND"))') == "not-installed"
+    assert Path("x.png").read_bytes() == Path("plain.png").read_bytes()
+
+
+def test_a_picture_has_the_format_of_its_name_or_is_refused_first():
+    marks = {"PNG": b"\x89PNG", "svg": b"<svg", "jpg": b"JFIF", "webp": b"WEBP", "tif": b"II*\0", "eps": b"EPSF"}
+    for suffix, mark in marks.items():
+        c.show(np.tri(2), to=f"x.{suffix}")
+        assert mark in Path(f"x.{suffix}").read_bytes()[:300]
+    for name in ("x.gif", "x.json", "x"):
+        with pytest.raises(c.CbrError, match="must end in"):
+            c.show("what cannot be drawn", to=name)
+
+
+def test_a_large_picture_fits_in_one_of_iterms_escapes():
+    image = (c.uniform(800, 800, 3) * 128).astype(np.uint8)
+    image[:400] += 127
+    c.save_image(image, "large.png")
+    escape = inline(Path("large.png").read_bytes(), "iterm")
+    Path("shown.png").write_bytes(base64.b64decode(escape.split(":")[1][:-1]))
+    shown = c.load_image("shown.png")
+    assert len(escape) < 2**20 < Path("large.png").stat().st_size
+    assert len(shown) > 400 and shown[:100].mean() - shown[-100:].mean() > 120
