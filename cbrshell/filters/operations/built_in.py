@@ -44,7 +44,9 @@ def operation(
 
 def look_up(first: Array, second: Array, matrix: Array) -> Array:
     """matrix[first, second] at each pixel of two uint8 images, for a matrix of shape (256, 256)."""
-    return cv2.LUT(cv2.merge([second, first]).view("<u2")[..., 0], matrix.reshape(-1))
+    places, entries = cv2.merge([second, first]).view("<u2")[..., 0], matrix.reshape(-1)
+    # OpenCV's is the faster, but most releases of its version 4 take only 8-bit indices.
+    return cv2.LUT(places, entries) if cv2.getVersionMajor() >= 5 else entries.take(places)
 
 
 def merge_shifted(*arguments: Array | int) -> Array:

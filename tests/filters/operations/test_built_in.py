@@ -4,6 +4,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import cbrshell as c
+from cbrshell.filters.operations import built_in
 from cbrshell.filters.operations.built_in import BUILT_IN
 from tests.filters.shared import noise
 
@@ -48,3 +49,13 @@ def test_operations_equal_their_definitions():
 def test_morphology_on_a_mask_gives_a_mask():
     grown = c.dilate(np.pad([[True]], 3), 3)
     assert grown.dtype == bool and grown.sum() == 9
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float32])
+def test_a_lookup_needs_no_16_bit_table_of_opencv_4(dtype, monkeypatch):
+    rng = np.random.default_rng(0)
+    first, second = rng.integers(256, size=(2, 5, 7), dtype=np.uint8)
+    matrix = rng.integers(200, size=(256, 256)).astype(dtype)
+    monkeypatch.setattr(built_in.cv2, "getVersionMajor", lambda: 4)
+    monkeypatch.setattr(built_in.cv2, "LUT", None)
+    np.testing.assert_array_equal(built_in.look_up(first, second, matrix), matrix[first, second], strict=True)
