@@ -5,6 +5,7 @@ python3 run.py pytest
 """
 
 import os
+import signal
 import subprocess
 import sys
 import venv
@@ -20,11 +21,19 @@ def install(extra: str) -> None:
     if stamp.exists() and stamp.read_bytes() == wanted:
         return
     print(f"Installing cbrshell{extra} into {ROOT / '.venv'} ...", file=sys.stderr)
-    if not (PROGRAMS / "pip").exists():
+    if not any(PROGRAMS.glob("pip*")):  # pip.exe on Windows
         venv.create(ROOT / ".venv", with_pip=True, symlinks=os.name != "nt")
     if subprocess.call([PROGRAMS / "python", "-m", "pip", "install", "--quiet", "--editable", f".{extra}"], cwd=ROOT):
         sys.exit("The install failed; see pip's message above.")
     stamp.write_bytes(wanted)
+
+
+def hand_over(command: list[str]) -> None:
+    """Become the command or, on Windows, where `os.execv` would return to the prompt at once, wait for it."""
+    if os.name != "nt":
+        os.execv(command[0], command)
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C reaches the command too, and is for it to act on
+    sys.exit(subprocess.call(command))
 
 
 def main() -> None:
@@ -34,9 +43,10 @@ def main() -> None:
         sys.exit(__doc__)
     tool, *arguments = sys.argv[1:]
     install({"cbrshell": "", "python": "[bench]"}.get(tool, "[test]"))
-    if not (PROGRAMS / tool).exists() and os.name != "nt":
+    try:
+        hand_over([str(PROGRAMS / tool), *arguments])
+    except FileNotFoundError:
         sys.exit(f"There is no {tool} in {PROGRAMS}.\n{__doc__}")
-    os.execv(PROGRAMS / tool, [str(PROGRAMS / tool), *arguments])
 
 
 if __name__ == "__main__":

@@ -1,12 +1,13 @@
 """The command line: arguments to calls."""
 
 import argparse
+import glob
 import importlib
 import os
 import signal
 import sys
 from types import ModuleType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from cbrshell.errors import CbrError
 from cbrshell.jobs.hosts import hosting
@@ -37,9 +38,34 @@ def _usage() -> str:
     return "usage: cbrshell " + "\n       cbrshell ".join(lines) + "\n\nEach subcommand has its own --help."
 
 
+def _matches(word: str) -> list[str]:
+    """The files that a word with * or ? stands for, since Windows' shells leave that to the program."""
+    if not {"*", "?"} & set(word) or os.path.lexists(word):
+        return [word]
+    return sorted(glob.glob(word.replace("[", "[[]"))) or [word]
+
+
+class _Expand(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
+        if isinstance(values, list):
+            values = [one for word in values for one in (_matches(word) if isinstance(word, str) else [word])]
+        elif isinstance(values, str):
+            found = _matches(values)
+            if len(found) > 1:
+                parser.error(f"{values} matches {len(found)} files, but {self.metavar or self.dest} is one")
+            values = found[0]
+        setattr(namespace, self.dest, values)
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message}\n")
+
+    def add_argument(self, *names: str, **options: Any) -> argparse.Action:
+        """Inputs take wildcards: all that is positional, and options with many values."""
+        if not names[0].startswith("-") or options.get("nargs") in ("+", "*"):
+            options.setdefault("action", _Expand)
+        return super().add_argument(*names, **options)
 
 
 def _dispatch(console: Console, words: list[str]) -> int:

@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import io
+import sys
 
 # New objects between searches for garbage. Importing Numba makes a great many that never die; searching them,
 # then and at exit, would take a fifth of a short run.
@@ -16,3 +18,11 @@ def take_over() -> None:
     is_ours = True
     gc.set_threshold(GC_THRESHOLD)
     atexit.register(gc.freeze)
+    _print_any_text()
+
+
+def _print_any_text() -> None:
+    """Escape what the output's encoding lacks, as Python does on stderr. Windows redirects it in a legacy code page."""
+    out = sys.stdout
+    if isinstance(out, io.TextIOWrapper) and (out.encoding, out.errors) != ("utf-8", "surrogateescape"):
+        out.reconfigure(errors="backslashreplace")
