@@ -8,13 +8,14 @@ from cbrshell.creation.melodies import save_melody
 from cbrshell.creation.refinement import Refinement
 from cbrshell.creation.reinforcement import Reinforcement, Restriction
 from cbrshell.errors import CbrError, CbrWarning
-from cbrshell.filters.adapting import fuse, map_rules, relight, shift
+from cbrshell.filters.adapting import map_rules, relight, shift
 from cbrshell.filters.batches.batch import Batch
-from cbrshell.filters.export import export_filter
+from cbrshell.filters.export.writer import export_filter
 from cbrshell.filters.filter import Filter, scores
+from cbrshell.filters.fusion import fuse
 from cbrshell.filters.learning.evolution import Evolution, Learning
 from cbrshell.filters.matrix import derive_matrix
-from cbrshell.filters.operations.registry import add_operation
+from cbrshell.filters.operations.registry import add_operation, channel
 from cbrshell.filters.operations.registry import checked as _operation
 from cbrshell.filters.programs import lookup, make_filter, matrix_of, vote
 from cbrshell.filters.programs import source_text as source
@@ -121,7 +122,8 @@ __all__ = [
     "apply_to_files", "create", "evolve", "fill_hole", "imitate", "learn", "make_tileable", "reinforce", "relax",
     "restrict_domain", "run_job", "sweep", "texture", "train",
     # functions
-    "add_operation", "approximate", "as_threshold", "backprop_net", "cascade_net", "cheque", "competitive_net",
+    "add_operation", "approximate", "as_threshold", "backprop_net", "cascade_net", "channel", "cheque",
+    "competitive_net",
     "convolution", "critique", "custom_critic", "derive_matrix", "diagnose", "doodle", "every", "export_filter",
     "f_measure", "feature_net", "flowers", "fuse", "generated_patterns", "load", "load_goal", "load_image", "lookup",
     "lps", "make_filter", "map_rules", "matrix_of", "normal", "patterns", "person", "plot", "pooling", "raw", "relight",

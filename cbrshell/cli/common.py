@@ -5,7 +5,9 @@ from typing import Any
 
 import cbrshell
 from cbrshell.errors import CbrError
+from cbrshell.filters import trees
 from cbrshell.filters.filter import Filter
+from cbrshell.filters.inputs import RGB, channel_label
 from cbrshell.storage.files import as_path, identity
 from cbrshell.storage.names import check_name
 from cbrshell.storage.overwriting import check_replaceable
@@ -44,7 +46,19 @@ def load_filter(path: str) -> Filter:
     return loaded
 
 
-def expectation(filter: Filter) -> str:
+def summary(filter: Filter) -> str:
+    """Which channels a filter reads, and what is expected of it."""
+    lines = []
+    if (numbers := trees.channels_in(*filter.trees)) and filter.channels != RGB:
+        lines.append(f"It reads {', '.join(channel_label(number, filter.channels) for number in numbers)}.")
+    lines.append(_expectation(filter))
+    if filter.expected and filter.classes > 2:
+        each = (f"{filter.paint.name(label)} {f:.2f}" for label, f in enumerate(filter.expected["classes"], 1))
+        lines.append(f"That is the mean over the classes: {', '.join(each)}.")
+    return "\n".join(lines)
+
+
+def _expectation(filter: Filter) -> str:
     if not filter.expected:
         return "It has been changed since it was learned, so no F-measure is expected of it."
     figures = "F-measure {f-measure:.2f} (precision {precision:.2f}, recall {recall:.2f})".format(**filter.expected)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import cbrshell
-from cbrshell.cli.common import AddArgument, check_outputs, declare_force, expectation, load_filter
+from cbrshell.cli.common import AddArgument, check_outputs, declare_force, load_filter, summary
 from cbrshell.errors import CbrError
 from cbrshell.images.files import SUFFIXES
 from cbrshell.images.goals import read_pairs
@@ -55,5 +55,5 @@ def run(
     made.provenance[-1]["image"] = os.path.relpath(as_path(shown), as_path(output).parent)
     cbrshell.save(made, output)
     print(f"Saved {output}: {len(made.lookups)} lookup(s) after {made.provenance[-1]['steps']} generations.")
-    print(expectation(made))
+    print(summary(made))
     return 0

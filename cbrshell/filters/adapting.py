@@ -1,4 +1,4 @@
-"""Making new filters from old without a goal: shifting, mapping an operation onto the rules, and fusing."""
+"""Making new filters from old without a goal: shifting, and mapping an operation onto the rules."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.filters.filter import Filter, Lookup, as_filter
-from cbrshell.filters.matrix import GREY, MAX_WEIGHT, Matrix, tally
+from cbrshell.filters.filter import Filter, as_filter
+from cbrshell.filters.matrix import GREY, Matrix, tally
 from cbrshell.images.depth import as_image
 from cbrshell.support.arrays import Array
-from cbrshell.support.checks import choice, number
+from cbrshell.support.checks import number
 from cbrshell.support.lazy import cv2
 
 FLAT = 0.01  # grey levels: the deviation below which a result is constant, and says nothing about a gain
 WIDTHS = (1, 4, 16, 64)  # cells: where no pixel fell, ever wider neighbourhoods decide
-UNION_WEIGHT = MAX_WEIGHT / 4  # so sure that one black cell among many grey ones still gives a high score
 
 
 def relight(image: Array, gain: float = 1.0, offset: float = 0.0) -> Array:
@@ -52,10 +51,11 @@ def shift(filter: Filter, image: Array, relit: Array | Callable[[Array], Array])
         (shift f image (relight image :gain 0.7))
     """
     matrices = []
-    for (_, _, matrix), old, new in _before_and_after(filter, image, relit):
+    for lookup, old, new in _before_and_after(filter, image, relit):
         gains, offsets = np.transpose(list(map(_axis_map, old, new)))
-        axes = np.column_stack([matrix.axes[:, 0] * gains, matrix.axes[:, 0] * offsets + matrix.axes[:, 1]])
-        matrices.append(matrix.changed(axes=axes))
+        for matrix in lookup.matrices:
+            axes = np.column_stack([matrix.axes[:, 0] * gains, matrix.axes[:, 0] * offsets + matrix.axes[:, 1]])
+            matrices.append(matrix.changed(axes=axes))
     return filter.with_matrices(matrices)
 
 
@@ -68,45 +68,16 @@ def map_rules(filter: Filter, image: Array, operation: Callable[[Array], Array])
         (map-rules f image (fn [x] (blur x 3)))
     """
     matrices = []
-    for (_, _, matrix), old, new in _before_and_after(filter, image, operation):
+    for lookup, old, new in _before_and_after(filter, image, operation):
         if old[0].shape != new[0].shape:
             raise CbrError("the operation must keep the image's size")
-        votes, counts = tally(new[0], new[1], matrix.pixels[old].ravel()), tally(*new)
-        totals = np.zeros((2, 256, 256))
-        for width in WIDTHS:
-            totals += [cv2.GaussianBlur(one.astype(np.float32), (0, 0), width) / width**3 for one in (votes, counts)]
-        matrices.append(Matrix(np.rint((totals[0] + GREY * 1e-12) / (totals[1] + 1e-12)).clip(0, 255), matrix.weight))
+        matrices += [_carried(matrix, old, new) for matrix in lookup.matrices]
     return filter.with_matrices(matrices)
 
 
-def fuse(*filters: Filter | list[Filter], by: str = "vote") -> Filter:
-    """One filter that holds the lookups of all, each once. They vote; by :union, any black cell marks a pixel.
-
-    :union is the paper's plain union of rules. It suits single lookups, which are each a whole filter.
-
-    Example:
-        (fuse f (evolve image goal :generations 4))
-    """
-    members = [as_filter(one) for given in filters for one in (given if isinstance(given, list | tuple) else [given])]
-    if not members:
-        raise CbrError("fuse needs at least one filter")
-    first = members[0]
-    if any(one.scaling.data() != first.scaling.data() for one in members):
-        raise CbrError("these filters scale grey levels differently; learn them with the same :scaling to fuse them")
-    if any(one.threshold != first.threshold for one in members):
-        raise CbrError("these filters have different thresholds; give them one with (.changed f :threshold 0.5)")
-    lookups = [lookup for one in members for lookup in one.lookups]
-    if choice("by", by, ("vote", "union")) == "union":
-        lookups = [lookup._replace(matrix=_black_only(lookup.matrix)) for lookup in lookups]
-    fused = first.changed(lookups={_identity(lookup): lookup for lookup in lookups}.values())
-    fused.provenance = tuple({repr(record): record for one in members for record in one.provenance}.values())
-    return fused
-
-
-def _black_only(matrix: Matrix) -> Matrix:
-    """Pure black where the matrix is dark and grey elsewhere, so that nothing can outvote it."""
-    return Matrix(np.where(matrix.pixels < GREY, 0, GREY), UNION_WEIGHT)
-
-
-def _identity(lookup: Lookup) -> tuple[Any, ...]:
-    return lookup.first, lookup.second, lookup.matrix.weight, lookup.matrix.pixels.tobytes()
+def _carried(matrix: Matrix, old: tuple[Array, Array], new: tuple[Array, Array]) -> Matrix:
+    votes, counts = tally(*new, matrix.pixels[old].ravel()), tally(*new)
+    totals = np.zeros((2, 256, 256))
+    for width in WIDTHS:
+        totals += [cv2.GaussianBlur(one.astype(np.float32), (0, 0), width) / width**3 for one in (votes, counts)]
+    return Matrix(np.rint((totals[0] + GREY * 1e-12) / (totals[1] + 1e-12)).clip(0, 255), matrix.weight)

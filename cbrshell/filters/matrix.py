@@ -8,7 +8,7 @@ import numpy as np
 from cbrshell.errors import CbrError
 from cbrshell.filters.votes import VOTES_PER_LOG_ODDS
 from cbrshell.images.depth import as_bytes, as_grey
-from cbrshell.images.labels import FOREGROUND, UNPAINTED, as_labels
+from cbrshell.images.labels import UNPAINTED, as_labels, is_marked
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, instance, number
@@ -27,8 +27,8 @@ class Model(Saved):
         """The cells that the rules give: uint8 of shape (256, 256)."""
         raise CbrError("these rules cannot be recalled")
 
-    def lines(self, axes: Array) -> list[list[str]]:
-        """The rules in words, in groups, each with its most important first."""
+    def lines(self, axes: Array, found: str) -> list[list[str]]:
+        """The rules in words, in groups, each with its most important first. `found` is what black stands for."""
         return []
 
 
@@ -127,13 +127,15 @@ def by_majority(
 def derive_matrix(first: Array, second: Array, goal: Array) -> Matrix:
     """The paper's matrix for the results of two operations and a goal: black, white, and grey where unseen.
 
+    Every class but the background counts as foreground.
+
     Example:
         (derive-matrix (black-hat image 9) (blur image 3) goal)
     """
     first, second = operands(first, second)
     labels = as_labels(goal, first.shape)
     painted = labels != UNPAINTED
-    cells = by_majority(first[painted], second[painted], labels[painted] == FOREGROUND)
+    cells = by_majority(first[painted], second[painted], is_marked(labels[painted]))
     return Matrix(cells, seen=cells)
 
 

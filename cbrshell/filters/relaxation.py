@@ -25,7 +25,7 @@ OCTAVES = (-1, 3)  # changes are from 2**-1 to 2**3 pixels wide
 
 
 class _Trial(NamedTuple):
-    image: Array  # uint8, (h, w) or (h, w, 3)
+    image: Array  # uint8, (h, w) or (h, w, channels)
     energy: Array  # (h, w): how far each pixel is from being background
     inside: float  # the share of pixels that are background
 
@@ -62,7 +62,8 @@ class Relaxation(Job):
         if np.shape(size) != (2,):
             raise CbrError("size must be [width height]")
         width, height = (whole("the width and height", side, 1, MAX_SIDE) for side in size)
-        shape = (height, width, 3) if filter.needs_colour else (height, width)
+        channels = min(filter.channel_counts, default=1)
+        shape = (height, width, channels) if channels > 1 else (height, width)
         self.image = self.rng.integers(256, size=shape, dtype=np.uint8)
 
     @functools.cached_property
@@ -75,12 +76,12 @@ class Relaxation(Job):
 
     @functools.cached_property
     def _distance_voters(self) -> list[Voter]:
-        return [(first, second, _distances(matrix)) for first, second, matrix in self.filter.lookups]
+        return [(*lookup.pair, list(map(_distances, lookup.matrices))) for lookup in self.filter.lookups]
 
     def _assessed(self, image: Array) -> _Trial:
         evaluate = trees.Evaluator(image)
-        distance = count_votes(self._distance_voters, evaluate) / len(self.filter.lookups)
-        votes = count_votes(self.filter.voters, evaluate)
+        distance = functools.reduce(np.add, count_votes(self._distance_voters, evaluate)) / len(self.filter.matrices)
+        votes = functools.reduce(np.maximum, count_votes(self.filter.voters, evaluate))
         return _Trial(image, distance + (votes >= 0), float((votes < 0).mean()))
 
     def _proposal(self) -> Array:

@@ -1,7 +1,7 @@
 """Trees of operations.
 
 A tree is a tuple (name, size, *children), whose size is 0 if its operation takes none. Being plain tuples, trees are
-saved as they are, and equal subtrees share one entry in a cache.
+saved as they are, and equal subtrees share one entry in a cache. Its inputs are the grey image and its channels.
 """
 
 import functools
@@ -14,21 +14,31 @@ from typing import Any
 from cbrshell.errors import CbrError
 from cbrshell.filters.operations.operation import Operation
 from cbrshell.filters.operations.registry import OPERATIONS, check_size, find, need_colour
-from cbrshell.images.depth import as_grey
+from cbrshell.images.depth import MAX_CHANNELS, as_grey, channel_of
 from cbrshell.support.arrays import Array
+from cbrshell.support.checks import whole
 
 Tree = tuple[Any, ...]
 Pair = tuple[Tree, Tree]
 
 NO_SIZE = 0
-IMAGE: Tree = ("image", NO_SIZE)  # the one leaf
+IMAGE: Tree = ("image", NO_SIZE)  # in grey
 MAX_DEPTH = 16  # these two bound the recursion and the work that a loaded file can ask for
 MAX_NODES = 64
 _REMEMBERED = 1 << 14  # trees whose measures are cached: more than a round of evolution meets
 
 
+def channel(number: int) -> Tree:
+    """The input that is one channel of the image, counted from 1."""
+    return ("channel", number, IMAGE)
+
+
+def is_input(tree: Tree) -> bool:
+    return tree[0] in ("image", "channel")
+
+
 def operation_of(tree: Tree) -> Operation:
-    """The operation at the root of a tree that is not a leaf."""
+    """The operation at the root of a tree that is not an input."""
     return OPERATIONS[tree[0]]
 
 
@@ -39,7 +49,7 @@ def size_arguments(tree: Tree) -> list[int]:
 
 
 def children(tree: Tree) -> tuple[Tree, ...]:
-    return tree[2:]
+    return () if is_input(tree) else tree[2:]
 
 
 def subtrees(tree: Tree) -> Iterator[Tree]:
@@ -57,13 +67,18 @@ def members(pairs: Iterable[Pair]) -> list[Tree]:
 def operations_in(*roots: Tree) -> list[Operation]:
     """The operation of each distinct step of the trees."""
     steps = dict.fromkeys(part for tree in roots for part in subtrees(tree))
-    return [operation_of(step) for step in steps if step != IMAGE]
+    return [operation_of(step) for step in steps if not is_input(step)]
+
+
+def channels_in(*roots: Tree) -> list[int]:
+    """The numbers of the channels that the trees read singly, in order."""
+    return sorted({part[1] for tree in roots for part in subtrees(tree) if part[0] == "channel"})
 
 
 @functools.lru_cache(_REMEMBERED)
 def nodes(tree: Tree) -> int:
     """The number of operations in the tree."""
-    return 0 if tree == IMAGE else 1 + sum(map(nodes, children(tree)))
+    return 0 if is_input(tree) else 1 + sum(map(nodes, children(tree)))
 
 
 @functools.lru_cache(_REMEMBERED)
@@ -74,7 +89,7 @@ def cost(tree: Tree) -> float:
 
 def reach(tree: Tree) -> float:
     """How far from a pixel the tree reads; infinite if one of a user's operations does not say."""
-    if tree == IMAGE:
+    if is_input(tree):
         return 0
     name, size, *inputs = tree
     passes = OPERATIONS[name].passes
@@ -85,8 +100,8 @@ def reach(tree: Tree) -> float:
 
 def as_text(tree: Tree) -> str:
     """The tree as a Lisp form."""
-    if tree == IMAGE:
-        return "image"
+    if is_input(tree):
+        return "image" if tree == IMAGE else f"(channel image {tree[1]})"
     words = [operation_of(tree).name, *map(as_text, children(tree)), *map(str, size_arguments(tree))]
     return f"({' '.join(words)})"
 
@@ -100,6 +115,10 @@ def check_tree(data: Any, depth: int = 0) -> Tree:
     name, size, *inputs = data
     if name == "image" and not inputs:
         return IMAGE
+    if name == "channel":
+        if [check_tree(child, depth + 1) for child in inputs] != [IMAGE]:
+            raise CbrError("channel applies only to the image itself")
+        return channel(whole("the number of a channel", size, 1, MAX_CHANNELS))
     entry = find(name)
     if len(inputs) != entry.arity or bool(size) != bool(entry.sizes):
         raise CbrError(f"{name} takes {entry.arity} image(s) and {'a' if entry.sizes else 'no'} size")
@@ -120,7 +139,7 @@ def uses(roots: list[Tree]) -> dict[Tree, int]:
 
 
 class Evaluator:
-    """Runs trees on one uint8 image, (h, w) or (h, w, 3), and gives their results as uint8 of shape (h, w).
+    """Runs trees on one uint8 image, (h, w) or (h, w, channels), and gives their results as uint8 of shape (h, w).
 
     It computes each subtree once, even when called from several threads. Given their `uses`, it drops each result
     after its last, which keeps what is in use within the processor's cache.
@@ -141,6 +160,8 @@ class Evaluator:
     def _computed(self, tree: Tree) -> Array:
         if tree == IMAGE:
             return as_grey(self.image)
+        if is_input(tree):
+            return channel_of(self.image, tree[1])
         entry = operation_of(tree)
         images = [need_colour(self.image)] if entry.colour else map(self, children(tree))
         return entry.function(*images, *size_arguments(tree))

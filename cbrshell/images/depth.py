@@ -8,7 +8,7 @@ import numpy as np
 from cbrshell.errors import CbrError
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
-from cbrshell.support.checks import choice, number
+from cbrshell.support.checks import choice, number, whole
 from cbrshell.support.lazy import cv2
 
 MAX_PIXELS = 250_000_000
@@ -22,7 +22,10 @@ OUTLIERS = 0.0001  # the share of values at each end that a range ignores: a hot
 # Images use much of their depth if they reach this share of its white, and span this share of it.
 BRIGHT_ENOUGH, WIDE_ENOUGH = 1 / 4, 1 / 8
 ROOM = 1 / 4  # of the examples' own range, added at each end for darker and lighter images
+ALIKE = 1 / 2  # colour channels that each span this share of their joint range are scaled together
 MOST_CLIPPED = 0.9  # an image with a larger share of its values outside the range is of another scale
+
+Levels = float | list[float]  # one value for all channels, or one for each
 
 
 def as_image(image: Any) -> Array:
@@ -63,6 +66,21 @@ def split_alpha(image: Any) -> tuple[Any, Array | None]:
     return image[..., :-1], image[..., -1]
 
 
+def white_of(dtype: Any) -> Any:
+    return 1.0 if dtype.kind == "f" else np.iinfo(dtype).max
+
+
+def on_white(pixels: Array) -> Array:
+    """An image whose last channel is opacity, laid on white."""
+    white, result = white_of(pixels.dtype), pixels[..., :-1].copy()
+    for top in range(0, len(pixels), BAND):
+        band, alpha = result[top : top + BAND], pixels[top : top + BAND, :, -1:]
+        if alpha.min() < white:
+            blended = white - (white - band) * (alpha / white)
+            band[...] = blended if pixels.dtype.kind == "f" else np.rint(blended)
+    return as_image(result)
+
+
 def as_list(value: Any) -> list[Any]:
     """One array, or a list of them, as a list."""
     return list(value) if isinstance(value, list | tuple) and value and np.ndim(value[0]) >= 2 else [value]
@@ -70,6 +88,11 @@ def as_list(value: Any) -> list[Any]:
 
 def channels_of(image: Array) -> int:
     return image.shape[2] if image.ndim == 3 else 1
+
+
+def channel_of(image: Array, number: int) -> Array:
+    """One channel, counted from 1, of shape (h, w)."""
+    return image if image.ndim == 2 else cv2.extractChannel(image, number - 1)
 
 
 def depth_of(image: Array) -> str:
@@ -88,50 +111,98 @@ def as_bytes(image: Any) -> Array:
     return np.ascontiguousarray(Scaling().apply(image))
 
 
-def rescale(image: Array, low: float, high: float) -> Array:
-    """An 8-bit image in which `low` is black and `high` is white.
+def rescale(image: Array, low: Levels, high: Levels, depth: str | None = None) -> Array:
+    """An 8-bit image in which `low` is black and `high` is white. Each may be a list, with a value for each channel.
+
+    With `depth`, they are values of that depth, and an image is converted or refused as by a filter that learned it.
 
     Example:
         (rescale (uniform 4 4 :high 4095) 0 4095)
     """
-    image = as_image(image)
-    if number("low", low) >= number("high", high):
-        raise CbrError(f"low must be less than high, not {low} and {high}")
-    return _stretched(image, low, high)
+    scaling = Scaling(depth or "float", low, high)
+    return scaling.apply(image) if depth else _stretched(as_image(image), scaling.low, scaling.high)
 
 
-# Export copies `as_grey` and the next two functions, so they use nothing but NumPy, OpenCV and constants.
-def _stretched(image: Array, low: float, high: float) -> Array:
+# Export copies `scaled_as_learned` and all that it calls, so they use nothing but NumPy, OpenCV and constants.
+def _stretched(image: Array, low: Levels, high: Levels) -> Array:
     """The image as uint8, with `low` as black and `high` as white."""
-    result = np.empty(image.shape, np.uint8)
+    if np.ndim(low) and np.size(low) != channels_of(image):
+        raise CbrError(f"the image has {channels_of(image)} channel(s), where {np.size(low)} are expected")
+    result, black = np.empty(image.shape, np.uint8), np.asarray(low, np.float64)
     for top in range(0, len(image), BAND):
-        band = (image[top : top + BAND] - np.float64(low)) * (255 / (high - low))
+        band = (image[top : top + BAND] - black) * (255 / (high - black))
         result[top : top + BAND] = np.rint(band.clip(0, 255))
     return result
 
 
-def scaled_as_learned(image: Array, low: float, high: float) -> Array:
-    """An image of the examples' depth, as uint8. Where their floats ran to 255, floats that run to 1 do as well."""
-    if image.dtype == np.float32 and high == 255 and 0 < image.max() <= 1:
-        return _stretched(image, 0, 1)
-    return _stretched(image, low, high)
+def _some_pixels(image: Array, count: int) -> Array:
+    """About `count` pixels from all over the image, of shape (pixels, channels)."""
+    step = 1 + int((image.shape[0] * image.shape[1] / count) ** 0.5)
+    return image[::step, ::step].reshape(-1, channels_of(image))
+
+
+def _holds_counts(image: Array) -> bool:
+    """Whether the values are a camera's counts, which are 16-bit in one image and float where one is negative."""
+    values = _some_pixels(image, 10_000)
+    return depth_of(image) != "8-bit" and bool((values == np.rint(values)).all()) and not 0 < values.max() <= 1
+
+
+def _is_whole_range(depth: str, low: Levels, high: Levels) -> bool:
+    return low == 0 and (high == DEPTHS[depth] or (depth == "float" and high == 255))
+
+
+def scaled_as_learned(image: Any, depth: str, low: Levels, high: Levels) -> Array:
+    """The image in 8 bits. One of another depth is converted if its scale is plain, and otherwise refused."""
+    image = as_image(image)
+    own_depth, is_whole_range = depth_of(image), _is_whole_range(depth, low, high)
+    if own_depth == "8-bit" and is_whole_range:
+        return image
+    least, most = float(image.min()), float(image.max())
+    found = f"the image is {own_depth} with values from {least:g} to {most:g}"
+    if own_depth == depth == "float" and high == 255 and 0 < most <= 1:
+        return _stretched(image, 0, 1)  # where the examples' floats ran to 255, floats that run to 1 do as well
+    if own_depth == depth or (depth != "8-bit" and not is_whole_range and _holds_counts(image)):
+        scaled, values = _stretched(image, low, high), _some_pixels(image, 100_000)
+        if depth != "8-bit" and least < most and np.mean((values < low) | (values > high)) > MOST_CLIPPED:
+            learned = f"{np.min(low):g} to {np.max(high):g}"
+            raise CbrError(f"{found}, nearly all outside the {learned} that the filter learned")
+        return scaled
+    is_plain = (most >= SURELY_16_BITS or most == 0) if own_depth == "16-bit" else (least >= 0 and most <= 1)
+    if not (is_whole_range and is_plain):
+        raise CbrError(
+            f"{found}, where {depth} values from {np.min(low):g} to {np.max(high):g} are expected, and its scale is "
+            "in doubt; convert it with (rescale image black white)"
+        )
+    return _stretched(image, 0, DEPTHS[own_depth])
+
+
+def _levels(what: str, value: Any) -> Levels:
+    if not np.ndim(value):
+        return number(what, value)
+    whole(f"the number of values of {what}", len(value), 2, MAX_CHANNELS)
+    return [number(what, level) for level in value]
 
 
 class Scaling(Saved):
-    """Which values of which depth are black and white. It is chosen once, in learning, and kept in the filter."""
+    """Which values of which depth are black and white. It is chosen once, in learning, and kept in the filter.
+
+    `low` and `high` are two numbers for all channels, or two lists with a number for each.
+    """
 
     kind = "scaling"
     fields = ("depth", "low", "high")
 
-    def __init__(self, depth: str = "8-bit", low: float = 0, high: float = 255) -> None:
-        self.depth, self.low, self.high = choice("depth", depth, DEPTHS), number("low", low), number("high", high)
-        if self.low >= self.high:
-            raise CbrError("a scaling's low must be less than its high")
+    def __init__(self, depth: str = "8-bit", low: Levels = 0, high: Levels = 255) -> None:
+        self.depth, self.low, self.high = choice("depth", depth, DEPTHS), _levels("low", low), _levels("high", high)
+        if np.shape(self.low) != np.shape(self.high) or not np.less(self.low, self.high).all():
+            raise CbrError(f"low must be less than high, in each channel, not {low} and {high}")
 
     @classmethod
     def suiting(cls, images: Sequence[Array]) -> "Scaling":
         """The depth's whole range if the images use much of it, else their own range with some room."""
         depths = {depth_of(image) for image in images}
+        if len(depths) > 1 and all(map(_holds_counts, images)):
+            depths = {"float"}
         if len(depths) > 1 or depths == {"8-bit"}:
             return cls()
         (depth,) = depths
@@ -143,9 +214,22 @@ class Scaling(Saved):
         room = ROOM * (high - low) or max(abs(high), 1e-6)
         return cls(depth, max(low - room, 0) if low >= 0 else low - room, high + room)
 
+    @classmethod
+    def suiting_each_channel(cls, images: Sequence[Array]) -> "Scaling":
+        """For images of the same channels. Red, green and blue of a like range share one scaling, to keep hues."""
+        count, shared = channels_of(images[0]), cls.suiting(images)
+        if count == 1 or shared.changes_nothing:
+            return shared
+        own = [cls.suiting([image[..., channel] for image in images]) for channel in range(count)]
+        lows, highs = np.array([one.low for one in own]), np.array([one.high for one in own])
+        are_alike = count == 3 and (highs - lows).min() > ALIKE * (highs.max() - lows.min())
+        if are_alike or all(one.data() == shared.data() for one in own):
+            return shared
+        return cls(shared.depth, lows.tolist(), highs.tolist())
+
     @property
     def is_whole_range(self) -> bool:
-        return self.low == 0 and self.high in (DEPTHS[self.depth], 255 if self.depth == "float" else None)
+        return _is_whole_range(self.depth, self.low, self.high)
 
     @property
     def changes_nothing(self) -> bool:
@@ -153,28 +237,10 @@ class Scaling(Saved):
 
     def undo(self, pixels: Array) -> Array:
         """8-bit pixels in the depth and range that they came from."""
-        values = self.low + pixels * ((self.high - self.low) / 255)
+        values = self.low + pixels * (np.subtract(self.high, self.low) / 255)
         if self.depth == "float":
             return values.astype(np.float32)
         return np.rint(values).clip(0, DEPTHS[self.depth]).astype(DTYPES[self.depth])
 
     def apply(self, image: Any) -> Array:
-        """`image` in 8 bits. One of another depth is converted if its scale is plain, and otherwise refused."""
-        image = as_image(image)
-        depth = depth_of(image)
-        if depth == "8-bit" and self.is_whole_range:
-            return image
-        low, high = float(image.min()), float(image.max())
-        found = f"the image is {depth} with values from {low:g} to {high:g}"
-        if depth == self.depth:
-            sample = image.ravel()[:: 1 + image.size // 100_000]
-            if depth != "8-bit" and np.mean((sample < self.low) | (sample > self.high)) > MOST_CLIPPED:
-                raise CbrError(f"{found}, nearly all outside the {self.low:g} to {self.high:g} that the filter learned")
-            return scaled_as_learned(image, self.low, self.high)
-        plain = (high >= SURELY_16_BITS or high == 0) if depth == "16-bit" else (low >= 0 and high <= 1)
-        if not (self.is_whole_range and plain):
-            raise CbrError(
-                f"{found}, where {self.depth} values from {self.low:g} to {self.high:g} are expected, and its scale is "
-                "in doubt; convert it with (rescale image black white)"
-            )
-        return _stretched(image, 0, DEPTHS[depth])
+        return scaled_as_learned(image, self.depth, self.low, self.high)

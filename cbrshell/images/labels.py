@@ -1,28 +1,46 @@
-"""Goals as arrays: true on the foreground, and masked where they are not painted."""
+"""Goals as arrays: a class for each pixel, 0 for the background, and masked where they are not painted."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cbrshell.errors import CbrError
+from cbrshell.images.paint import MAX_CLASSES
 from cbrshell.support.arrays import Array
+from cbrshell.support.checks import whole
 
-BACKGROUND, FOREGROUND, UNPAINTED = 0, 1, 2
+BACKGROUND, FOREGROUND, UNPAINTED = 0, 1, 255  # further classes follow FOREGROUND
 
 
 def as_labels(goal: Any, shape: tuple[int, ...] | None = None, what: str = "the goal") -> Array:
-    """A goal as uint8 of shape (h, w) that holds BACKGROUND, FOREGROUND and UNPAINTED."""
-    values = np.asarray(goal)
+    """A mask or a label image as uint8 of shape (h, w), which holds UNPAINTED where the goal is masked."""
+    values, unpainted = np.asarray(goal), getattr(goal, "mask", None)
     if values.dtype != bool:
-        if values.dtype.kind not in "uif" or not ((values == 0) | (values == 1)).all():
-            raise CbrError(f"{what} must be true on the foreground and false elsewhere; read files with load-goal")
-        values = values == 1
+        values = values if unpainted is None else np.where(unpainted, 0, values)
+        is_whole = values.dtype.kind in "ui" or (values.dtype.kind == "f" and (values == np.rint(values)).all())
+        if not (is_whole and values.size and values.min() >= 0 and values.max() < MAX_CLASSES):
+            raise CbrError(
+                f"{what} must be true on the foreground and false elsewhere, or hold classes from 0 to "
+                f"{MAX_CLASSES - 1}; read files with load-goal"
+            )
+        values = values.astype(np.uint8, copy=False)
     if shape is not None and values.shape != shape[:2]:
         sizes = ["x".join(map(str, size[::-1])) for size in (values.shape, shape[:2])]
         raise CbrError(f"{what} is {sizes[0]} but its image is {sizes[1]}")
-    if hasattr(goal, "mask"):
-        return np.where(goal.mask, np.uint8(UNPAINTED), values.view(np.uint8))
-    return values.view(np.uint8)
+    labels = values.view(np.uint8)
+    return labels if unpainted is None else np.where(unpainted, np.uint8(UNPAINTED), labels)
+
+
+def is_marked(labels: Array) -> Array:
+    """Where the labels are of any class but the background."""
+    return (labels != BACKGROUND) & (labels != UNPAINTED)
+
+
+def class_areas(labels: Array, classes: int = MAX_CLASSES) -> Array:
+    """The number of pixels of each class. The rows are counted in bands, since `bincount` widens them to 8 bytes."""
+    rows = 1 + (1 << 20) // labels.shape[1]
+    bands = (labels[top : top + rows].ravel() for top in range(0, len(labels), rows))
+    return np.sum([np.bincount(band, minlength=classes)[:classes] for band in bands], axis=0)
 
 
 class Confusion(NamedTuple):
@@ -59,13 +77,23 @@ def count_confusion(is_marked: Array, is_foreground: Array, weights: Array | Non
     )
 
 
-def f_measure(found: Array, goal: Array) -> float:
+def f_measure(found: Array, goal: Array, label: int | None = None) -> float:
     """How well a mask matches a goal, from 0 to 1: the harmonic mean of precision and recall over painted pixels.
+
+    For label images it is that of the class `label`, or else the mean over the classes that either holds, without
+    the background.
 
     Example:
         (f-measure (f image) goal)
     """
-    marks = as_labels(found, what="the mask") == FOREGROUND
+    marks = as_labels(found, what="the mask")
     labels = as_labels(goal, marks.shape)
-    marks &= labels != UNPAINTED  # so that unpainted pixels are neither hits nor false alarms
-    return count_confusion(marks, labels == FOREGROUND).f_measure
+    is_painted = labels != UNPAINTED  # unpainted pixels are neither hits nor false alarms
+    if label is not None:
+        classes = [whole("label", label, 0, MAX_CLASSES - 1)]
+    elif np.asarray(found).dtype == np.asarray(goal).dtype == bool:
+        classes = [FOREGROUND]
+    else:
+        areas = class_areas(labels) + class_areas(np.where(is_painted, marks, UNPAINTED))
+        classes = (np.flatnonzero(areas[1:]) + 1).tolist() or [FOREGROUND]
+    return float(np.mean([count_confusion((marks == one) & is_painted, labels == one).f_measure for one in classes]))

@@ -80,6 +80,14 @@ class Paint(Saved):
     def __len__(self) -> int:
         return len(self.colours)
 
+    def only(self, label: int) -> "Paint":
+        """The paint of one class and the background."""
+
+        def both(values: Any) -> Any:
+            return values and [values[0], values[label]]
+
+        return Paint(both(self.colours), both(self.names), both(self.numbers), self.indexed)
+
     def name(self, index: int) -> str:
         """What to call a class: its name, or else its number or its colour in the goals."""
         if self.names:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.depth import DEPTHS, SURELY_16_BITS, as_image, depth_of
+from cbrshell.images.depth import DEPTHS, SURELY_16_BITS, as_image, depth_of, white_of
 from cbrshell.images.formats import marks
 from cbrshell.images.formats.encoders import FORMATS, Contents, Format
 from cbrshell.images.formats.marks import Mark
 from cbrshell.images.formats.metadata import Metadata
-from cbrshell.images.formats.stack import Raw, Stack, white_of
+from cbrshell.images.formats.stack import Raw, Stack
 from cbrshell.images.formats.tiff_writer import Layout, Page, TiffWriter
 from cbrshell.images.stacks import open_stack
 from cbrshell.storage.files import PathLike, as_path, replacing, reporting

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import cbrshell as c
+from cbrshell.filters.operations.built_in import BUILT_IN
 from cbrshell.images.depth import Scaling
 from cbrshell.images.paint import Paint
 from tests.filters.shared import DISC, X, Y, noise, using_every_operation
@@ -62,4 +63,4 @@ def test_an_exported_file_holds_only_what_its_filter_calls():
     np.testing.assert_array_equal(exported(one)(image), one(image))
     module = ast.parse(Path("exported.py").read_text())
     functions = {node.name for node in module.body if isinstance(node, ast.FunctionDef)}
-    assert functions == {"apply", "as_grey", "channels_of", "look_up", "_offset", "box_blur", "contrast", "_unpack"}
+    assert functions & {entry.function.__name__ for entry in BUILT_IN} == {"box_blur", "contrast"}

@@ -42,8 +42,8 @@ class Task(NamedTuple):
     def scorer(self, results: Callable[[list[Tree]], list[Array]], spots: Array, pool_spots: Array) -> Scorer:
         """A scorer on the pixels drawn at `pool_spots` of the pool, which lie at `spots` of the `results`."""
         weights = self.needs[pool_spots] / self.chances[pool_spots]
-        sample = Sample(spots, self.pool.is_foreground[pool_spots], weights)
-        return Scorer(results, sample, self.pool.parts[pool_spots], self.approximation)
+        sample = Sample(spots, self.pool.labels[pool_spots], weights)
+        return Scorer(results, sample, self.pool.parts[pool_spots], self.pool.classes, self.approximation)
 
 
 class Round(NamedTuple):
@@ -89,7 +89,7 @@ def begin_round(
     committee = Committee.fit(others or pairs, pool, sample)
     poll()
     if others:
-        needs = balanced(pool.weights * allowed * committee.errors(pool) ** np.float32(TEMPER), pool.is_foreground)
+        needs = balanced(pool.weights * allowed * committee.errors(pool) ** np.float32(TEMPER), pool)
         task = Task(pool, needs, needs, approximation)
     else:  # a lookup on its own is scored by true counts, though it is still shown the hard pixels most
         errors = committee.errors(pool) if incumbent else None

@@ -8,11 +8,11 @@ import numpy as np
 
 from cbrshell.filters import trees
 from cbrshell.filters.operations.operation import Operation
-from cbrshell.filters.trees import IMAGE, NO_SIZE, Pair, Tree
+from cbrshell.filters.trees import NO_SIZE, Pair, Tree
 
 MAX_REACH = 80  # a tree that reads further would see more in use than the training views can show it
 FIRST_DEPTHS = (1, 1, 2)  # of random trees: small ones, which grow only where that pays
-ATTEMPTS = 100  # to make random trees within the limits, before the image itself has to do
+ATTEMPTS = 100  # to make random trees within the limits, before a leaf has to do
 
 # One roll from 0 to 1 chooses how a tree varies: the first way whose bound is above it, or else a local change.
 CROSSOVER, WRAP, RESTART = 0.25, 0.55, 0.62
@@ -23,23 +23,18 @@ GROW_LEAF = 0.7  # the chance that a leaf is wrapped, and not exchanged for anot
 NEAR_SIZES = 3  # a size changes to one of so many nearest
 
 
-def leaves_of(operations: Sequence[Operation]) -> list[Tree]:
-    """What trees start from: the grey image, and each operation that reads the colour image."""
-    return [IMAGE] + [(entry.name, NO_SIZE, IMAGE) for entry in operations if entry.colour]
-
-
 class Breeder:
-    """Breeds trees of at most `max_nodes` of the `operations`, by exchanging subtrees and by small changes."""
+    """Breeds trees of at most `max_nodes` `operations` on the `leaves`, by exchanging subtrees and by small changes."""
 
-    def __init__(self, operations: Sequence[Operation], max_nodes: int) -> None:
+    def __init__(self, operations: Sequence[Operation], leaves: Sequence[Tree], max_nodes: int) -> None:
         self.operations = [entry for entry in operations if not entry.colour]
-        self.leaves = leaves_of(operations)
+        self.leaves = list(leaves)
         self.max_nodes = max_nodes
 
     def random_pair(self, rng: random.Random) -> Pair:
         attempts = (self._random_tree(rng, rng.choice(FIRST_DEPTHS)) for _ in range(ATTEMPTS))
         fitting = filter(self._fits, attempts)
-        return next(fitting, IMAGE), next(fitting, IMAGE)
+        return next(fitting, self.leaves[0]), next(fitting, self.leaves[0])
 
     def offspring(self, mother: Pair, father: Pair, rng: random.Random) -> Pair:
         """The mother with one of her trees varied, perhaps by a part of the father's."""
@@ -81,7 +76,7 @@ class Breeder:
 
     def _changed_somewhere(self, tree: Tree, donor: Tree, rng: random.Random) -> Tree:
         """One change, most often near the root, where the fewest cached results are lost."""
-        if tree in self.leaves:
+        if trees.is_input(tree) or trees.operation_of(tree).colour:
             return self._wrapped(tree, donor, rng) if rng.random() < GROW_LEAF else rng.choice(self.leaves)
         name, size, *children = tree
         if rng.random() < DESCEND:

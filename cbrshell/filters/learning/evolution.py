@@ -6,9 +6,12 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from cbrshell.errors import CbrError, CbrWarning
 from cbrshell.filters import trees
-from cbrshell.filters.filter import Filter, as_filter
+from cbrshell.filters.filter import MAX_MATRICES, Filter, as_filter
+from cbrshell.filters.inputs import RGB, check_channels, checked_names
 from cbrshell.filters.learning import repertoire
 from cbrshell.filters.learning.boosting import ROUND, Boosting
 from cbrshell.filters.learning.committee import Committee
@@ -18,7 +21,7 @@ from cbrshell.filters.learning.sampling.examples import checked_examples
 from cbrshell.filters.learning.searches import SEARCHES, Search, newcomers, offspring, survivors
 from cbrshell.filters.matrix import Model
 from cbrshell.filters.rules.approximation import METHODS, rules_for
-from cbrshell.filters.trees import IMAGE, Pair
+from cbrshell.filters.trees import Pair
 from cbrshell.images.depth import Scaling, as_list
 from cbrshell.images.paint import Paint
 from cbrshell.jobs import streams
@@ -28,17 +31,19 @@ from cbrshell.support.arrays import Array
 from cbrshell.support.checks import choice, number, whole
 
 MOST_LOOKUPS, MOST_POPULATION = 64, 2000
+LOOKUPS, LOOKUPS_PER_CLASS, MOST_DEFAULT_LOOKUPS = 14, 3, 24  # of `learn`: for two classes, for each further one
 POPULATION = 48
 PARTNERS = 3  # further pairs that each tree of a generation is tried in
 PARETO_FITS = 32  # the best of the population, each of which gets a final fit of its own
 # Rules are made for every individual, so there are fewer of those, and each gets less than the paper's effort.
 POPULATION_WITH_RULES = 12
 RULE_STEPS = {"mbpn": 50, "unit-rbf": 1000}
-NO_PAIRS = [(IMAGE, IMAGE)]  # what is fitted if nothing has been evolved: a threshold on the image
 
 
 class Evolution(Job):
     """Evolve a filter of one 2D-Lookup from an image and its goal, or from a list of each. `learn` evolves several.
+
+    An image has up to 16 channels, which `channels` may name. A goal is a mask, or a label image of up to 32 classes.
 
     `search` is :gp, genetic programming; :ga, a genetic algorithm over a fixed list of operations; or :pareto, which
     returns a list of the filters that no other beats on precision, recall and cost. `fitness` is a function of a
@@ -55,7 +60,6 @@ class Evolution(Job):
     name = "evolve"
     unit = "generations"
     default_steps = 8 * ROUND
-    default_lookups = 1
     measure = "fitness"
 
     def __init__(
@@ -75,9 +79,22 @@ class Evolution(Job):
         scaling: Scaling | None = None,
         paint: Paint | None = None,
         seed: streams.Seed = None,
+        channels: Sequence[str] | None = None,
     ) -> None:
         super().__init__(seed)
-        self.lookups = self.default_lookups if lookups is None else whole("lookups", lookups, 1, MOST_LOOKUPS)
+        self.start = start = None if start is None else as_filter(start)
+        self.paint = paint
+        self._examples = checked_examples(
+            as_list(images),
+            as_list(goals),
+            scaling or (start.scaling if start else None),
+            len(paint) if paint else None,
+        )
+        classes = self._examples.classes
+        if start and not paint and start.classes == classes:
+            self.paint = start.paint
+        most = min(MOST_LOOKUPS, MAX_MATRICES // (classes - 1))
+        self.lookups = self.default_lookups(classes) if lookups is None else whole("lookups", lookups, 1, most)
         self.default_steps = max(Evolution.default_steps, 2 * self.lookups * ROUND)  # each is evolved, then challenged
         self.method, self.vary = choice("search", search, SEARCHES), number("vary", vary, 0, 1)
         self.approximate = None if approximate is None else choice("approximate", approximate, METHODS)
@@ -89,17 +106,27 @@ class Evolution(Job):
         self.size = default_size if population is None else whole("population", population, 2, MOST_POPULATION)
         self.max_nodes = whole("max-nodes", max_nodes, 1, trees.MAX_DEPTH)
         self.own_fitness = None if fitness is None else Redefinable("the fitness", fitness)
-        self.start = start = None if start is None else as_filter(start)
-        self.paint = paint or (start.paint if start else None)
-        self._examples = checked_examples(
-            as_list(images), as_list(goals), scaling or (start.scaling if start else None)
-        )
+        self.channels = self._channel_names(channels)
+        if start:
+            check_channels(self._examples.images[0], start.channel_counts)
         self._first_pairs = [lookup.pair for lookup in start.lookups[: self.lookups]] if start else []
-        self._requested = repertoire.requested(operations, colour, self._first_pairs, self._examples)
+        are_named = any(self.channels) and [name.lower() for name in self.channels] != RGB
+        self._requested = repertoire.requested(operations, colour, self._first_pairs, self._examples, are_named)
         self.population: list[Pair] = list(start.population) if start else []
         self.fitness: float | None = None
         self.scored = 0  # new individuals, in this process
         self._result: tuple[int, Any] = (-1, None)  # and the step at which it was made
+
+    @staticmethod
+    def default_lookups(classes: int) -> int:
+        return 1
+
+    def _channel_names(self, given: Sequence[str] | None) -> list[str]:
+        count = self._examples.channels
+        names = checked_names(given) or (self.start and self.start.channels) or [""] * count
+        if len(names) != count:
+            raise CbrError(f"the images have {count} channel(s), where {len(names)} are named")
+        return names
 
     @functools.cached_property
     def _repertoire(self) -> repertoire.Repertoire:
@@ -107,11 +134,11 @@ class Evolution(Job):
 
     @functools.cached_property
     def search(self) -> Search:
-        return SEARCHES[self.method](self._repertoire.operations, self.max_nodes)
+        return SEARCHES[self.method](self._repertoire.operations, self._repertoire.leaves, self.max_nodes)
 
     @functools.cached_property
     def boosting(self) -> Boosting:
-        if not self._repertoire.colour:
+        if self._repertoire.view == repertoire.GREY:
             self._examples = self._examples.in_grey()
         approximation = self._rules_for if self.approximate else None
         return Boosting(self._examples, self._first_pairs, self.lookups, self.vary, self.seed, approximation)
@@ -152,14 +179,18 @@ class Evolution(Job):
     def _fitted(self) -> Filter | list[Filter]:
         pairs = self.boosting.pairs_after(self.steps, self.population, self._fitness)
         final = prepare_final_fit(self.boosting, len(pairs), self._fitness if self.own_fitness else None)
+        plainest = [(self._repertoire.inputs[0],) * 2]  # if nothing has been evolved: a threshold on the image
         if self.method == "pareto":
-            return pareto_front([self._filter(final, [pair]) for pair in self.population[:PARETO_FITS] or NO_PAIRS])
-        return self._filter(final, pairs or NO_PAIRS)
+            return pareto_front([self._filter(final, [pair]) for pair in self.population[:PARETO_FITS] or plainest])
+        return self._filter(final, pairs or plainest)
 
     def _filter(self, final: FinalFit, pairs: list[Pair]) -> Filter:
         lookups, expected = final.fit(pairs)
         scaling = self._examples.scaling
-        made = Filter(lookups, scaling=scaling, paint=self.paint, expected=expected, population=self.population)
+        channels = self.channels if trees.channels_in(*trees.members(pairs)) else None
+        if channels and self._repertoire.view == repertoire.COLOUR and not any(channels):
+            channels = RGB
+        made = Filter(lookups, 0.5, scaling, self.paint, expected, self.population, channels)
         earlier = self.start.provenance if self.start else ()
         made.provenance = (*earlier, self.provenance())
         return made
@@ -189,7 +220,11 @@ class Evolution(Job):
 
     def inputs(self) -> dict[str, Any]:
         examples = self.boosting.examples
-        return {"images": examples.images, "goals": examples.labels, "starting filter": self.boosting.pairs}
+        # Formats 1 and 2 knew unpainted pixels as 2.
+        goals = [np.minimum(labels, examples.classes) for labels in examples.labels]
+        inputs = {"images": examples.images, "goals": goals, "starting filter": self.boosting.pairs}
+        own = {entry.name: entry for entry in self._repertoire.operations if not entry.built_in}
+        return inputs | {"fitness": self.own_fitness, "operations": own}
 
     def state(self) -> dict[str, Any]:
         boosting = self.boosting
@@ -205,7 +240,7 @@ class Evolution(Job):
     def restore(self, state: dict[str, Any]) -> None:
         self.population, self.fitness = state["population"], state["fitness"]
         self.boosting.pairs, self.boosting.trouble = state["pairs"], state["trouble"]
-        self.boosting.guide = Committee(*state["guide"]) if state["guide"] else None
+        self.boosting.guide = Committee.restored(*state["guide"]) if state["guide"] else None
 
 
 class Learning(Evolution):
@@ -220,5 +255,8 @@ class Learning(Evolution):
     """
 
     name = "learn"
-    default_lookups = 14
-    default_steps = 2 * default_lookups * ROUND
+    default_steps = 2 * LOOKUPS * ROUND
+
+    @staticmethod
+    def default_lookups(classes: int) -> int:
+        return min(LOOKUPS + LOOKUPS_PER_CLASS * (classes - 2), MOST_DEFAULT_LOOKUPS)

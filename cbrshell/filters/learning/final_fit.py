@@ -1,6 +1,7 @@
 """From evolved pairs to lookups: their matrices, their threshold, and an estimate from pixels that were held out."""
 
-from typing import NamedTuple
+import functools
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,13 +10,14 @@ from cbrshell.filters.filter import Filter, Lookup
 from cbrshell.filters.learning import seeds
 from cbrshell.filters.learning.boosting import POOL_VIEWS, Boosting
 from cbrshell.filters.learning.committee import Committee
-from cbrshell.filters.learning.fitness import GAPS, Approximation, Fitness, Score
+from cbrshell.filters.learning.fitness import GAPS, Approximation, Fitness, Score, class_by_majority
 from cbrshell.filters.learning.sampling.examples import HELD_OUT
 from cbrshell.filters.learning.sampling.pool import Pool
 from cbrshell.filters.learning.sampling.samples import Sample, attention, draw_sample
 from cbrshell.filters.learning.searches import dominators
-from cbrshell.filters.matrix import GREY, MAX_WEIGHT, Matrix, by_majority
+from cbrshell.filters.matrix import GREY, MAX_WEIGHT, Matrix
 from cbrshell.filters.trees import Pair
+from cbrshell.filters.votes import winners
 from cbrshell.images.labels import Confusion, count_confusion
 from cbrshell.support.arrays import Array
 from cbrshell.support.threads import spread
@@ -36,46 +38,75 @@ class FinalFit(NamedTuple):
     fitness: Fitness | None  # the user's, which picks the threshold in place of the F-measure
     approximation: Approximation | None  # if given, each matrix is the rules for the paper's matrix
 
-    def fit(self, pairs: list[Pair]) -> tuple[list[Lookup], dict[str, float]]:
+    def fit(self, pairs: list[Pair]) -> tuple[list[Lookup], dict[str, Any]]:
         """The lookups, fitted to all pixels, and how they did on the held-out ones when fitted to the rest."""
         self.pool.compute(trees.members(pairs))
         is_held_out = self.pool.parts[self.sample.spots] == HELD_OUT
         rest = self.sample.where(~is_held_out)
         final, trial = spread(lambda sample: self._matrices(pairs, sample), (self.sample, rest))
         lookups = [
-            Lookup(*pair, matrix.changed(seen=self._paper_matrix(pair, self.plain)))
-            for pair, matrix in zip(pairs, final, strict=True)
+            Lookup(
+                *pair,
+                tuple(
+                    one.changed(seen=seen)
+                    for one, seen in zip(matrices, self._paper_matrices(pair, self.plain), strict=True)
+                ),
+            )
+            for pair, matrices in zip(pairs, final, strict=True)
         ]
         is_real = ~self.pool.is_graft[self.sample.spots]
         return lookups, self._estimate(pairs, trial, self.sample.where(is_held_out & is_real))
 
-    def _paper_matrix(self, pair: Pair, sample: Sample, window: int = 1) -> Array:
-        first, second = (values[sample.spots] for values in self.pool.values(list(pair)))
-        return by_majority(first, second, sample.is_foreground, sample.weights, window)
+    @property
+    def labels(self) -> range:
+        """Those of the classes that have matrices."""
+        return range(1, self.pool.classes)
 
-    def _matrices(self, pairs: list[Pair], sample: Sample) -> list[Matrix]:
+    def _paper_matrices(self, pair: Pair, sample: Sample, window: int = 1) -> list[Array]:
+        first, second = (values[sample.spots] for values in self.pool.values(list(pair)))
+        return [class_by_majority(first, second, sample, label, window) for label in self.labels]
+
+    def _matrices(self, pairs: list[Pair], sample: Sample) -> list[list[Matrix]]:
+        """For each pair and class."""
         if self.approximation:
             (pair,) = pairs
-            model = self.approximation(self._paper_matrix(pair, sample, GAPS))
-            return [Matrix(model.recall(), model=model)]
+            models = map(self.approximation, self._paper_matrices(pair, sample, GAPS))
+            return [[Matrix(model.recall(), model=model) for model in models]]
         committee = Committee.fit(pairs, self.pool, sample)
-        offset = committee.bias - best_threshold(committee.log_odds(self.pool, sample.spots), sample, self.fitness)
+        offsets = committee.bias - self._thresholds(committee.log_odds(self.pool, sample.spots), sample)
         # A committee's log-odds are the sum of its lookups', and a filter's are the mean.
-        return [_as_matrix(log_odds * len(pairs) + offset) for log_odds in committee.matrices()]
+        return [
+            [_as_matrix(log_odds * len(pairs) + offset) for log_odds, offset in zip(own, offsets, strict=True)]
+            for own in committee.matrices()
+        ]
 
-    def _estimate(self, pairs: list[Pair], matrices: list[Matrix], sample: Sample) -> dict[str, float]:
-        """The figures of `Filter.expected`. "chance" is the F-measure of marking everything."""
-        is_marked = self.pool.votes(pairs, [matrix.votes(len(pairs)) for matrix in matrices], sample.spots) > 0
-        confusion = count_confusion(is_marked, sample.is_foreground, sample.weights.astype(float))
-        all_marked = confusion._replace(hits=confusion.foreground, false_alarms=confusion.background)
-        score, chance = Score.of(confusion, confusion.errors), Score.of(all_marked, all_marked.errors)
+    def _thresholds(self, log_odds: list[Array], sample: Sample) -> list[float]:
+        """For each class in turn, by how much it is to lead the strongest of its rivals."""
+        thresholds, moved = [], list(log_odds)
+        for index, label in enumerate(self.labels):
+            rival = functools.reduce(np.maximum, moved[:index] + moved[index + 1 :], np.zeros(1, np.float32))
+            thresholds.append(
+                best_threshold(moved[index] - rival, sample.labels == label, sample.weights, self.fitness)
+            )
+            moved[index] = moved[index] - thresholds[-1]
+        return thresholds
+
+    def _estimate(self, pairs: list[Pair], matrices: list[list[Matrix]], sample: Sample) -> dict[str, Any]:
+        """The figures of `Filter.expected`. "chance" is the F-measure of marking everything as a class."""
+        votes = [[matrix.votes(len(pairs)) for matrix in own] for own in matrices]
+        found, weights = winners(self.pool.votes(pairs, votes, sample.spots), 0), sample.weights.astype(float)
+        confusions = [count_confusion(found == label, sample.labels == label, weights) for label in self.labels]
+        present = [one for one in confusions if one.foreground] or confusions
+        scores = list(map(Score.of, present))
+        chances = [Score.of(one._replace(hits=one.foreground, false_alarms=one.background)) for one in present]
         figures = {
-            "precision": score.precision,
-            "recall": score.recall,
-            "f-measure": score.f_measure,
-            "chance": chance.f_measure,
+            "precision": [score.precision for score in scores],
+            "recall": [score.recall for score in scores],
+            "f-measure": [score.f_measure for score in scores],
+            "chance": [score.f_measure for score in chances],
         }
-        return {name: round(value, 4) for name, value in figures.items()}
+        means = {name: round(float(np.mean(values)), 4) for name, values in figures.items()}
+        return means | {"classes": [round(Score.of(one).f_measure, 4) for one in confusions]}
 
 
 def prepare_final_fit(boosting: Boosting, lookups: int, fitness: Fitness | None) -> FinalFit:
@@ -85,7 +116,7 @@ def prepare_final_fit(boosting: Boosting, lookups: int, fitness: Fitness | None)
     rng = np.random.default_rng((boosting.seed, seeds.FINAL_FIT))
     sample = draw_sample(pool, attention(pool, errors), PIXELS, rng)
     spots = np.flatnonzero(pool.is_plain & (pool.weights > 0))
-    plain = Sample(spots, pool.is_foreground[spots], pool.weights[spots])
+    plain = Sample(spots, pool.labels[spots], pool.weights[spots])
     return FinalFit(pool, sample, plain, fitness, boosting.approximation)
 
 
@@ -95,20 +126,20 @@ def _as_matrix(log_odds: Array) -> Matrix:
     return Matrix(np.rint(GREY - GREY * (log_odds / weight).clip(-1, 1)), weight)
 
 
-def best_threshold(log_odds: Array, sample: Sample, fitness: Fitness | None) -> float:
-    """The log-odds above which to mark the sample's pixels: the best by `fitness`, or a little below the best F."""
-    if not len(log_odds):
+def best_threshold(log_odds: Array, is_foreground: Array, weights: Array, fitness: Fitness | None) -> float:
+    """The log-odds above which to mark pixels: the best by `fitness`, or a little below the best F."""
+    if not is_foreground.any():
         return 0.0
     levels, ranks = np.unique(np.floor(log_odds * STEPS), return_inverse=True)
 
     def from_each_level_up(chosen: Array) -> list[float]:
-        weights = np.bincount(ranks, sample.weights * chosen, len(levels))
-        return np.cumsum(weights[::-1])[::-1].tolist()
+        at_each_level = np.bincount(ranks, weights * chosen, len(levels))
+        return np.cumsum(at_each_level[::-1])[::-1].tolist()
 
-    hits, false_alarms = from_each_level_up(sample.is_foreground), from_each_level_up(~sample.is_foreground)
+    hits, false_alarms = from_each_level_up(is_foreground), from_each_level_up(~is_foreground)
     foreground, background = hits[0], false_alarms[0]
     confusions = [Confusion(*marked, foreground, background) for marked in zip(hits, false_alarms, strict=True)]
-    scores = [Score.of(confusion, confusion.errors) for confusion in confusions]
+    scores = [Score.of(confusion) for confusion in confusions]
     best = int(np.argmax([fitness(score) if fitness else score.f_measure for score in scores]))
     lowest_marked, top_of_unmarked = levels[best], levels[max(best - 1, 0)] + 1
     threshold = float(lowest_marked + top_of_unmarked) / (2 * STEPS)

@@ -11,7 +11,8 @@ from cbrshell.filters.learning.committee import binned, kernels
 from cbrshell.filters.learning.sampling.samples import Sample
 from cbrshell.filters.matrix import GREY, Model, by_majority
 from cbrshell.filters.trees import Pair, Tree
-from cbrshell.images.labels import Confusion, count_confusion
+from cbrshell.filters.votes import winners
+from cbrshell.images.labels import BACKGROUND, Confusion, count_confusion
 from cbrshell.support.arrays import Array
 from cbrshell.support.threads import spread
 
@@ -25,8 +26,17 @@ _TINY = 1e-12  # a sample may lack a class, and a matrix may mark nothing
 Approximation = Callable[[Array], Model]  # rules for cells of shape (256, 256)
 
 
+def prior_error(totals: Sequence[float]) -> float:
+    """Brier's score of a matrix that knows only the weight of each class."""
+    whole = sum(totals) + _TINY
+    return sum(own * (whole - own) for own in totals) / (2 * whole) + _TINY
+
+
 class Score(NamedTuple):
-    """What a fitness function is given. `gain` is the share of the squared error that the lookup removes."""
+    """What a fitness function is given. `gain` is the share of the squared error that the lookup removes.
+
+    With more than two classes, the pixels of all but the background are counted together.
+    """
 
     gain: float
     precision: float
@@ -37,15 +47,15 @@ class Score(NamedTuple):
     cost: float
 
     @classmethod
-    def of(cls, confusion: Confusion, squared_error: float, members: Sequence[Tree] = ()) -> "Score":
-        """The score of the trees `members`. The error is summed with the same weights as the confusion."""
+    def of(cls, confusion: Confusion, gain: float | None = None, members: Sequence[Tree] = ()) -> "Score":
+        """The score of the trees `members`. Without a `gain`, each pixel is taken to be wholly right or wrong."""
         hits, false_alarms, foreground, background = confusion
         foreground, background = foreground + _TINY, background + _TINY
         return cls(
-            1 - squared_error * (foreground + background) / (foreground * background),
+            1 - confusion.errors / prior_error([background, foreground]) if gain is None else gain,
             hits / (hits + false_alarms + _TINY),
             hits / foreground,
-            1 - false_alarms / background,
+            max(1 - false_alarms / background, 0),
             Confusion(hits, false_alarms, foreground, background).f_measure,
             sum(map(trees.nodes, members)),
             sum(map(trees.cost, members)),
@@ -72,10 +82,13 @@ class Scorer:
         results: Callable[[list[Tree]], list[Array]],
         sample: Sample,
         halves: Array,
+        classes: int,
         approximation: Approximation | None = None,
     ) -> None:
         self.results, self.sample, self.halves, self.approximation = results, sample, halves, approximation
-        self.groups = (2 * halves + sample.is_foreground).astype(np.uint8)  # as `cross_check` takes them
+        self.groups = (classes * halves + sample.labels).astype(np.uint8)  # as `cross_check` takes them
+        self.totals = np.bincount(sample.labels, sample.weights, classes)
+        self.prior_error = prior_error(self.totals.tolist())
         self.columns: dict[Tree, Array] = {}  # each tree's bin at every pixel of the sample
         self.scores: dict[Pair, Score] = {}
 
@@ -92,10 +105,12 @@ class Scorer:
     def score(self, pair: Pair) -> Score:
         if self.approximation:
             return self._score_of_rules(pair, self.approximation)
-        sums = np.empty(5)
-        kernels.cross_check(*map(self._column, pair), self.groups, self.sample.weights, BINS, sums)
-        *counts, squared_error = sums.tolist()
-        return Score.of(Confusion(*counts), squared_error, pair)
+        sums = np.empty(3)
+        kernels.cross_check(*map(self._column, pair), self.groups, self.sample.weights, BINS, self.totals, sums)
+        hits, false_alarms, squared_error = sums.tolist()
+        background, *others = self.totals.tolist()
+        confusion = Confusion(hits, false_alarms, sum(others), background)
+        return Score.of(confusion, 1 - squared_error / self.prior_error, pair)
 
     def _column(self, tree: Tree) -> Array:
         column = self.columns.get(tree)
@@ -110,7 +125,19 @@ class Scorer:
         first, second = (image[self.sample.spots] for image in self.results(list(pair)))
         is_fitted = self.halves == 0
         fitted, tried = self.sample.where(is_fitted), self.sample.where(~is_fitted)
-        cells = by_majority(first[is_fitted], second[is_fitted], fitted.is_foreground, fitted.weights, GAPS)
-        is_marked = approximation(cells).recall()[first[~is_fitted], second[~is_fitted]] < GREY
-        confusion = count_confusion(is_marked, tried.is_foreground, tried.weights)
-        return Score.of(confusion, float(tried.weights[is_marked != tried.is_foreground].sum()), pair)
+        leans = []
+        for label in range(1, len(self.totals)):
+            cells = class_by_majority(first[is_fitted], second[is_fitted], fitted, label, GAPS)
+            leans.append(GREY - approximation(cells).recall()[first[~is_fitted], second[~is_fitted]].astype(np.int16))
+        found = winners(leans, 0)
+        each = [
+            count_confusion(found == label, tried.labels == label, tried.weights) for label in range(1, len(leans) + 1)
+        ]
+        hits, false_alarms, foreground, _ = map(sum, zip(*each, strict=True))
+        background = float(tried.weights[tried.labels == BACKGROUND].sum())
+        return Score.of(Confusion(hits, false_alarms, foreground, background), None, pair)
+
+
+def class_by_majority(first: Array, second: Array, sample: Sample, label: int, window: int = 1) -> Array:
+    """The paper's matrix of one class against all others, for the values of two trees at a sample's pixels."""
+    return by_majority(first, second, sample.labels == label, sample.weights, window)

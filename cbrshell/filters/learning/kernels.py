@@ -8,8 +8,8 @@ from cbrshell.support.compiling import helper, kernel
 EVENNESS = 0.6  # bins are between equally wide (0) and equally full (1)
 SPILL = 0.15  # the share that a cell gives each neighbour when a pair is scored
 STEP_SPILL = 0.25  # and in each softening of a Newton step: a binomial blur
-PRIOR = 1e-3  # the share of the rarer class's weight that a cell starts with, so that an empty one has the prior
-MARKED = 0.4  # the probability above which a cell counts as foreground; the best F-measure lies below a half
+PRIOR = 1e-3  # the share of the rarest class's weight that a cell starts with, so that an empty one has the prior
+MARKED = 0.4  # the probability above which a cell counts as of a class; the best F-measure lies below a half
 MAX_STEP = 2.0  # log-odds: a Newton step is unbounded where the model is sure and wrong
 MIN_ODDS, MAX_ODDS = 1e-20, 1e20  # well within float32
 
@@ -75,84 +75,86 @@ def _soften(cells: Array, spare: Array, spill: float) -> None:
 
 
 @kernel
-def cross_check(first: Array, second: Array, groups: Array, weights: Array, bins: int, out: Array) -> None:
-    """Make a smoothed matrix from each half of the pixels and try it on the other half.
+def cross_check(
+    first: Array, second: Array, groups: Array, weights: Array, bins: int, totals: Array, out: Array
+) -> None:
+    """Make a smoothed matrix of each class from each half of the pixels, and try it on the other half.
 
-    `first`, `second` (bins), `groups` (2 * half + class) and `weights` have shape (pixels,). `out`, of shape (5,),
-    receives the fields of a `Confusion`, and then the squared error of the matrices' probabilities.
+    `first`, `second` (bins), `groups` (half * classes + class) and `weights` have shape (pixels,), and `totals` holds
+    the weight of each class. `out` receives the hits and the false alarms of all classes but the background, and
+    half the squared error of all classes' probabilities, which is Brier's score.
     """
-    counts = np.zeros((4, bins, bins))
+    classes = len(totals)
+    counts = np.zeros((2 * classes, bins, bins))
     for index in range(len(first)):
         counts[groups[index], first[index], second[index]] += weights[index]
-    smooth, spare = np.empty((4, bins, bins)), np.empty((bins, bins))
-    white = black = 0.0
-    for group in range(4):
-        for i in range(bins):
-            for j in range(bins):
-                smooth[group, i, j] = counts[group, i, j]
-                black += counts[group, i, j] * (group % 2)
-                white += counts[group, i, j] * (1 - group % 2)
+    smooth, spare = counts.copy(), np.empty((bins, bins))
+    for group in range(2 * classes):
         _soften(smooth[group], spare, SPILL)
-    prior, doubt = black / (black + white), min(black, white) * PRIOR + 1e-12
+    total, rarest = 0.0, np.inf
+    for label in range(classes):
+        total += totals[label]
+        rarest = min(rarest, totals[label]) if totals[label] > 0 else rarest
+    doubt = min(rarest, total) * PRIOR + 1e-12
     hits = false_alarms = error = 0.0
-    for half in (0, 2):
+    for fitted, tried in ((0, classes), (classes, 0)):
         for i in range(bins):
             for j in range(bins):
-                odds = smooth[half + 1, i, j] + doubt * prior
-                chance = odds / (smooth[half, i, j] + smooth[half + 1, i, j] + doubt)
-                whites, blacks = counts[2 - half, i, j], counts[3 - half, i, j]
-                error += whites * chance**2 + blacks * (1 - chance) ** 2
-                if chance > MARKED:
-                    hits += blacks
-                    false_alarms += whites
-    out[0], out[1], out[2], out[3], out[4] = hits, false_alarms, black, white, error
+                evidence, pixels = doubt, 0.0
+                for label in range(classes):
+                    evidence += smooth[fitted + label, i, j]
+                    pixels += counts[tried + label, i, j]
+                if pixels == 0:
+                    continue
+                winner, surest = 0, MARKED
+                for label in range(classes):
+                    chance = (smooth[fitted + label, i, j] + doubt * totals[label] / total) / evidence
+                    own = counts[tried + label, i, j]
+                    error += (pixels - own) * chance**2 + own * (1 - chance) ** 2
+                    if label and chance > surest:
+                        winner, surest = label, chance
+                if winner:
+                    hits += counts[tried + winner, i, j]
+                    false_alarms += pixels - counts[tried + winner, i, j]
+    out[0], out[1], out[2] = hits, false_alarms, error / 2
 
 
 @kernel
 def boost(
-    codes: Array,
-    targets: Array,
-    weights: Array,
-    odds: Array,
-    grids: Array,
-    passes: int,
-    rate: float,
-    doubt: float,
-    softness: int,
+    codes: Array, targets: Array, weights: Array, odds: Array, grids: Array, rate: float, doubt: float, softness: int
 ) -> None:
-    """Fit `grids` of log-odds, (lookups, bins, bins), by small smoothed Newton steps of the log-likelihood on each.
+    """Fit `grids` of log-odds, (lookups, bins, bins), by a small smoothed Newton step of the log-likelihood on each.
 
     `codes[lookup, pixel]` is a flat cell of that grid. `targets` (0 or 1), `weights` and `odds` are float32 of shape
-    (pixels,). `odds` holds each pixel's odds of foreground, and is kept up to date. `doubt` damps each step.
+    (pixels,). `odds` holds each pixel's odds of being a target, and is kept up to date. `doubt` damps each step.
     """
     bins = grids.shape[1]
     cell_gradients, cell_hessians, spare = np.empty((bins, bins)), np.empty((bins, bins)), np.empty((bins, bins))
     sums, factors = np.empty((bins * bins, 2)), np.empty(bins * bins, np.float32)
     gradients, hessians = np.empty(len(odds), np.float32), np.empty(len(odds), np.float32)
     one = np.float32(1)
-    for _ in range(passes):
-        for lookup in range(len(grids)):
-            cells = codes[lookup]
-            for index in range(len(odds)):
-                chance = odds[index] / (one + odds[index])
-                gradients[index] = weights[index] * (targets[index] - chance)
-                hessians[index] = weights[index] * chance * (one - chance)
-            for cell in range(bins * bins):
-                sums[cell, 0] = sums[cell, 1] = 0
-            for index in range(len(odds)):
-                sums[cells[index], 0] += gradients[index]
-                sums[cells[index], 1] += hessians[index]
-            for cell in range(bins * bins):
-                cell_gradients[cell // bins, cell % bins] = sums[cell, 0]
-                cell_hessians[cell // bins, cell % bins] = sums[cell, 1]
-            for _ in range(softness):
-                _soften(cell_gradients, spare, STEP_SPILL)
-                _soften(cell_hessians, spare, STEP_SPILL)
-            for i in range(bins):
-                for j in range(bins):
-                    step = cell_gradients[i, j] / (cell_hessians[i, j] + doubt)
-                    change = rate * max(-MAX_STEP, min(MAX_STEP, step))
-                    grids[lookup, i, j] += change
-                    factors[i * bins + j] = np.exp(change)
-            for index in range(len(odds)):
-                odds[index] = max(np.float32(MIN_ODDS), min(np.float32(MAX_ODDS), odds[index] * factors[cells[index]]))
+    for lookup in range(len(grids)):
+        cells = codes[lookup]
+        for index in range(len(odds)):
+            chance = odds[index] / (one + odds[index])
+            gradients[index] = weights[index] * (targets[index] - chance)
+            hessians[index] = weights[index] * chance * (one - chance)
+        for cell in range(bins * bins):
+            sums[cell, 0] = sums[cell, 1] = 0
+        for index in range(len(odds)):
+            sums[cells[index], 0] += gradients[index]
+            sums[cells[index], 1] += hessians[index]
+        for cell in range(bins * bins):
+            cell_gradients[cell // bins, cell % bins] = sums[cell, 0]
+            cell_hessians[cell // bins, cell % bins] = sums[cell, 1]
+        for _ in range(softness):
+            _soften(cell_gradients, spare, STEP_SPILL)
+            _soften(cell_hessians, spare, STEP_SPILL)
+        for i in range(bins):
+            for j in range(bins):
+                step = cell_gradients[i, j] / (cell_hessians[i, j] + doubt)
+                change = rate * max(-MAX_STEP, min(MAX_STEP, step))
+                grids[lookup, i, j] += change
+                factors[i * bins + j] = np.exp(change)
+        for index in range(len(odds)):
+            odds[index] = max(np.float32(MIN_ODDS), min(np.float32(MAX_ODDS), odds[index] * factors[cells[index]]))

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cbrshell.filters import trees
-from cbrshell.filters.learning.breeding import Breeder, leaves_of
+from cbrshell.filters.learning.breeding import Breeder
 from cbrshell.filters.learning.fitness import Fitness, Score
 from cbrshell.filters.operations.operation import Operation
-from cbrshell.filters.trees import IMAGE, NO_SIZE, Pair, Tree
+from cbrshell.filters.trees import NO_SIZE, Pair, Tree
 
 BIRTHS = 5 / 3  # offspring in a generation, for each member of the population
 VETERANS = 3  # one in so many of a population stays on for a new task
@@ -103,21 +103,23 @@ def dominators(rows: Sequence[Sequence[float]]) -> list[int]:
     return (never_lower & once_higher).sum(0).tolist()
 
 
-def genetic_programming(operations: Sequence[Operation], max_nodes: int) -> Search:
+def genetic_programming(operations: Sequence[Operation], leaves: Sequence[Tree], max_nodes: int) -> Search:
     """Pairs of trees of at most `max_nodes` operations each."""
-    breeder = Breeder(operations, max_nodes)
+    breeder = Breeder(operations, leaves, max_nodes)
     return Search(breeder.random_pair, breeder.offspring, rank_by_fitness)
 
 
-def pareto_search(operations: Sequence[Operation], max_nodes: int) -> Search:
+def pareto_search(operations: Sequence[Operation], leaves: Sequence[Tree], max_nodes: int) -> Search:
     """Genetic programming that keeps the pairs which no other beats on precision, recall and cost at once."""
-    return genetic_programming(operations, max_nodes)._replace(rank=rank_by_dominance)
+    return genetic_programming(operations, leaves, max_nodes)._replace(rank=rank_by_dominance)
 
 
-def genetic_algorithm(operations: Sequence[Operation], max_nodes: int) -> Search:
-    """Two genes, each one entry in a fixed list: every operation of one image, at each of its sizes."""
+def genetic_algorithm(operations: Sequence[Operation], leaves: Sequence[Tree], max_nodes: int) -> Search:
+    """Two genes, each one entry in a fixed list: every operation of one image, at each size, on each input."""
     unary = [entry for entry in operations if entry.arity == 1 and not entry.colour]
-    genes = leaves_of(operations) + [(entry.name, size, IMAGE) for entry in unary for size in entry.sizes or (NO_SIZE,)]
+    inputs = [leaf for leaf in leaves if trees.is_input(leaf)]
+    applied = [(entry.name, size, leaf) for leaf in inputs for entry in unary for size in entry.sizes or (NO_SIZE,)]
+    genes = [*leaves, *applied]
 
     def random_pair(rng: random.Random) -> Pair:
         return rng.choice(genes), rng.choice(genes)

@@ -4,20 +4,20 @@ import functools
 import inspect
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.filters.operations.built_in import BUILT_IN
 from cbrshell.filters.operations.operation import Operation
-from cbrshell.images.depth import as_bytes, as_grey
+from cbrshell.images.depth import as_bytes, as_grey, as_image, channel_of, channels_of
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import instance, near_miss, number, whole
 
 MAX_SIZE = 255  # bounds the padding, and so the memory, that a loaded file can ask for
 MAX_PASSES = 8
-RESERVED = ("image", "lookup", "vote", "matrix-of")  # the other words of a filter's program
+RESERVED = ("image", "channel", "lookup", "vote", "matrix-of")  # the other words of a filter's program
 
 OPERATIONS: dict[str, Operation] = {entry.name: entry for entry in BUILT_IN}  # `add_operation` adds the user's
 
@@ -43,9 +43,22 @@ def check_size(name: str, size: Any) -> int:
 
 
 def need_colour(image: Array) -> Array:
-    if image.ndim != 3:
-        raise CbrError("this needs a colour image, but the image is grey")
+    if channels_of(image) != 3:
+        found = "is grey" if image.ndim == 2 else f"has {channels_of(image)} channels"
+        raise CbrError(f"this needs a colour image, but the image {found}")
     return image
+
+
+def channel(image: Array, number: int) -> Array:
+    """One channel of an image, counted from 1, as a grey image. Red, green and blue are 1, 2 and 3.
+
+    Example:
+        (blur (channel photo 2) 5)
+    """
+    if isinstance(image, Traced):
+        return cast(Array, Traced(("channel", number, image.tree)))
+    image = as_image(image)
+    return channel_of(image, whole("the number of the channel", number, 1, channels_of(image)))
 
 
 def checked(name: str) -> Callable[..., Any]:

@@ -67,7 +67,7 @@ class RbfRules(_TwoNets):
     def recall(self) -> Array:
         return join_rbf_images(as_recall_image(self.first.surface()), as_recall_image(self.second.surface()))
 
-    def lines(self, axes: Array) -> list[list[str]]:
+    def lines(self, axes: Array, found: str) -> list[list[str]]:
         def rules(net: UnitRbf, sign: int, verdict: str) -> list[str]:
             centres = np.rint((np.floor(256 * net.centres) - axes[:, 1]) / axes[:, 0]).astype(int)
             widths = 256 / np.sqrt(net.indices) / np.sqrt(abs(axes[:, 0].prod()))
@@ -76,7 +76,7 @@ class RbfRules(_TwoNets):
                 for (x, y), width, own in zip(centres, widths, net.signs, strict=True)
             ]
 
-        return [rules(self.second, -1, "foreground"), rules(self.first, 1, "background")]
+        return [rules(self.second, -1, found), rules(self.first, 1, "background")]
 
 
 def mbpn_inputs(places: Array) -> Array:
@@ -100,7 +100,7 @@ class MbpnRules(_TwoNets):
         inputs = mbpn_inputs(np.arange(65536))
         return join_mbpn_images(*(net.judge(inputs).reshape(256, 256) > 0.5 for net in (self.first, self.second)))
 
-    def lines(self, axes: Array) -> list[list[str]]:
+    def lines(self, axes: Array, found: str) -> list[list[str]]:
         gain, offset = axes[:, 0] / 127.5, axes[:, 1] / 127.5 - 1
 
         def rules(net: BackpropNet, sign: int, verdict: str) -> list[str]:
@@ -114,7 +114,7 @@ class MbpnRules(_TwoNets):
                 lines.append(f"if {terms} > {level:.5g} then {sign * votes[unit, 0]:+.3f} for {verdict}")
             return lines
 
-        return [rules(self.second, -1, "foreground"), rules(self.first, 1, "background")]
+        return [rules(self.second, -1, found), rules(self.first, 1, "background")]
 
 
 _TERMS = ("op1^2", "op2^2", "op1", "op2")
@@ -168,7 +168,7 @@ def approximate(
 
     if not isinstance(subject, Filter):
         return approximated(as_matrix(subject))
-    result = subject.with_matrices(spread(approximated, [lookup.matrix for lookup in subject.lookups]))
+    result = subject.with_matrices(spread(approximated, subject.matrices))
     settings = {"by": by, "steps": steps, "terms": terms, "clean": bool(clean)}
     result.provenance = (*subject.provenance, {"job": "approximate", "seed": seed, **settings})
     return result

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbrshell.errors import CbrError
+from cbrshell.filters import trees
 from cbrshell.filters.filter import Filter, as_filter
 from cbrshell.filters.matrix import BLACK, GREY, WHITE, Matrix, as_matrix
 from cbrshell.filters.programs import matrix_of
@@ -71,31 +72,38 @@ def _diagnosed(matrix: Matrix) -> Diagnosis:
 
 
 def diagnose(subject: Filter | Matrix | Array) -> Any:
-    """The compactness, unseen share, intermingled share and best straight cut of a matrix; a list for a filter.
+    """The compactness, unseen share, intermingled share and best straight cut of a matrix.
 
+    For a filter it is a list, for each lookup in turn and each of its classes.
     A learned matrix is measured on the cells that training saw, before they were smoothed.
 
     Example:
         (diagnose f)
     """
     if isinstance(subject, Filter):
-        return [_diagnosed(lookup.matrix) for lookup in subject.lookups]
+        return list(map(_diagnosed, subject.matrices))
     return _diagnosed(as_matrix(subject))
 
 
-def as_threshold(filter: Filter, index: int = 0, force: bool = False) -> Filter:
+def as_threshold(filter: Filter, index: int = 0, force: bool = False, label: int | str = 1) -> Filter:
     """One lookup of a filter, reduced to a threshold on one operation. `force` cuts a matrix that is not separable.
+
+    Of more than two classes, it tells that of `label` from the background.
 
     Example:
         (source (as-threshold f :force True))
     """
-    diagnosis = _diagnosed(matrix_of(filter, index))
+    diagnosis = _diagnosed(matrix_of(filter, index, label))
     if not (diagnosis.separable or force):
         raise CbrError(f"this lookup is more than a threshold: {diagnosis!r}")
     axis, level, above, _ = diagnosis.cut
     column = np.where((np.arange(256) > level) == above, BLACK, WHITE)
     matrix = Matrix(np.repeat(column[:, None], 256, axis=1))
-    return filter.changed(lookups=[(filter.lookups[index].pair[axis], IMAGE, matrix)], threshold=0.5)
+    tree = filter.lookups[index].pair[axis]
+    unread = IMAGE if set(filter.channel_counts) <= {1, 3} else trees.channel(1)  # the matrix ignores its second axis
+    return filter.changed(
+        lookups=[(tree, unread, matrix)], threshold=0.5, paint=filter.paint.only(filter.label_of(label))
+    )
 
 
 def raw(filter: Filter) -> Filter:
@@ -104,7 +112,6 @@ def raw(filter: Filter) -> Filter:
     Example:
         (approximate (raw f) :by :mbpn :clean True)
     """
-    matrices = [lookup.matrix for lookup in as_filter(filter).lookups]
-    return filter.with_matrices(
-        one if one.seen is None else Matrix(one.seen, seen=one.seen, axes=one.axes) for one in matrices
+    return as_filter(filter).with_matrices(
+        one if one.seen is None else Matrix(one.seen, seen=one.seen, axes=one.axes) for one in filter.matrices
     )

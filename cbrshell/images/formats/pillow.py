@@ -6,11 +6,11 @@ from typing import IO, Any
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.depth import MAX_PIXELS
+from cbrshell.images.depth import MAX_PIXELS, white_of
 from cbrshell.images.formats import marks
 from cbrshell.images.formats.metadata import Metadata, pixel_size_at
 from cbrshell.images.formats.quiet import our_pixel_limit, unlogged
-from cbrshell.images.formats.stack import ORIENTATION, SIDEWAYS, Raw, Stack, upright, white_of
+from cbrshell.images.formats.stack import ORIENTATION, SIDEWAYS, Raw, Stack, upright
 from cbrshell.storage.files import PathLike
 from cbrshell.support.arrays import Array
 from cbrshell.support.lazy import cv2, deferred

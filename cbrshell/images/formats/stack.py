@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.depth import BAND, MAX_CHANNELS, MAX_PIXELS, as_image
+from cbrshell.images.depth import MAX_CHANNELS, MAX_PIXELS, as_image, on_white
 from cbrshell.images.formats.metadata import Metadata
 from cbrshell.storage.files import PathLike
 from cbrshell.support.arrays import Array
@@ -80,7 +80,7 @@ class Stack(ABC):
             pixels = as_image(_in_known_depth(pixels))
             if has_alpha and alpha:
                 return pixels.view(WithAlpha)
-            return _on_white(pixels) if has_alpha else pixels
+            return on_white(pixels) if has_alpha else pixels
 
     @property
     def metadata(self) -> Metadata:
@@ -130,10 +130,6 @@ def check_channels(count: int) -> None:
         )
 
 
-def white_of(dtype: Any) -> Any:
-    return 1.0 if dtype.kind == "f" else np.iinfo(dtype).max
-
-
 def upright(pixels: Array, orientation: Any) -> Array:
     if orientation in SIDEWAYS:
         pixels = pixels.swapaxes(0, 1)
@@ -147,13 +143,3 @@ def _in_known_depth(pixels: Array) -> Array:
         return pixels
     fits = pixels.itemsize > 1 and pixels.min() >= 0 and pixels.max() <= 65535
     return pixels.astype(np.uint16 if fits else np.float32)
-
-
-def _on_white(pixels: Array) -> Array:
-    white, result = white_of(pixels.dtype), pixels[..., :-1].copy()
-    for top in range(0, len(pixels), BAND):
-        band, alpha = result[top : top + BAND], pixels[top : top + BAND, :, -1:]
-        if alpha.min() < white:
-            blended = white - (white - band) * (alpha / white)
-            band[...] = blended if pixels.dtype.kind == "f" else np.rint(blended)
-    return as_image(result)

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.depth import BAND
+from cbrshell.images.depth import BAND, white_of
 from cbrshell.images.formats.pillow import Image
-from cbrshell.images.formats.stack import Raw, white_of
+from cbrshell.images.formats.stack import Raw
 from cbrshell.support.arrays import Array
 
 _PHOTOMETRIC = 262  # the tag, and its values

@@ -9,7 +9,6 @@ from cbrshell.filters.learning.evolution import Evolution
 from cbrshell.filters.learning.final_fit import best_threshold, prepare_final_fit
 from cbrshell.filters.learning.fitness import default_fitness
 from cbrshell.filters.learning.sampling.examples import HELD_OUT, checked_examples
-from cbrshell.filters.learning.sampling.samples import Sample
 from cbrshell.filters.trees import IMAGE
 
 SHARP = (IMAGE, IMAGE)
@@ -43,7 +42,7 @@ def test_a_round_attends_to_what_the_other_lookups_miss_and_never_to_held_out_pi
     image[goal & (c.uniform(128, 128) < 0.1)] = 200  # foreground that no threshold can find
     task = schedule(image, goal, [SHARP], 2).round_at(0).task
     is_dark, is_held_out = task.pool.values([IMAGE])[0] == 40, task.pool.parts == HELD_OUT
-    usable = task.pool.is_foreground & ~is_held_out
+    usable = (task.pool.labels == 1) & ~is_held_out
     assert task.needs[usable & ~is_dark].mean() > 5 * task.needs[usable & is_dark].mean()
     assert is_held_out.any() and not task.chances[is_held_out].any()
 
@@ -52,7 +51,7 @@ def test_a_survey_finds_the_cell_in_which_the_filter_errs():
     image, goal = speckle((128, 384))
     image[:, 256:] = 200
     below_128 = np.broadcast_to(np.arange(256) < 128, (1, 2, 256)).astype(np.uint8)
-    threshold = Committee([SHARP], below_128, np.array([[[-5.0, 0], [0, 5]]]), 0.0)
+    threshold = Committee([SHARP], below_128, np.array([[[[-5.0, 0], [0, 5]]]]), np.zeros(1))
     trouble = survey(checked_examples([image], [goal]), threshold, np.zeros(3), (0,))
     assert trouble[:2].tolist() == [0, 0]
     assert trouble[2] ** 2 == pytest.approx(0.8 * goal[:, 256:].sum(), rel=0.1)  # a fifth is held out
@@ -70,10 +69,10 @@ def test_the_estimate_comes_from_pixels_that_its_fit_never_saw():
 
 def test_the_threshold_lies_in_the_gap_and_leans_to_marking_unless_the_user_has_a_fitness():
     log_odds = np.array([-3, -1, 2, 4.0])
-    sample = Sample(np.arange(4), log_odds > 0, np.ones(4, np.float32))
-    exact = best_threshold(log_odds, sample, lambda score: score.f_measure)
+    pixels = log_odds, log_odds > 0, np.ones(4, np.float32)
+    exact = best_threshold(*pixels, lambda score: score.f_measure)
     assert exact == pytest.approx(0.5, abs=0.05)
-    assert -1 < best_threshold(log_odds, sample, None) < exact
+    assert -1 < best_threshold(*pixels, None) < exact
 
 
 def test_making_the_job_checks_its_input_but_draws_no_pool(monkeypatch):

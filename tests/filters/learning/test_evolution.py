@@ -35,8 +35,9 @@ def test_fitness_is_cross_checked():
     good, bad = ("invert", 0, trees.IMAGE), trees.IMAGE
     scorer = Scorer(
         lambda wanted: [images["exact" if tree == good else "noise"] for tree in wanted],
-        Sample(np.arange(20_000), goal, np.ones(20_000, np.float32)),
+        Sample(np.arange(20_000), goal.view(np.uint8), np.ones(20_000, np.float32)),
         np.arange(20_000) % 2,
+        2,
     )
     assert scorer.score((good, bad)).f_measure == pytest.approx(1) and scorer.score((bad, bad)).gain < 0.001
 

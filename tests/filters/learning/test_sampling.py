@@ -20,8 +20,8 @@ def lopsided_pool():
 
 def test_a_pools_weights_undo_the_favour_shown_to_foreground():
     pool, goal = lopsided_pool()
-    assert pool.is_foreground.mean() > 2 * goal.mean()
-    assert np.average(pool.is_foreground, weights=pool.weights) == pytest.approx(goal.mean(), rel=0.05)
+    assert pool.labels.mean() > 2 * goal.mean()
+    assert np.average(pool.labels, weights=pool.weights) == pytest.approx(goal.mean(), rel=0.05)
 
 
 def test_a_montages_pixels_are_the_pools():

@@ -26,7 +26,7 @@ def test_approximations_recover_a_compact_matrix(by, agreement):
 
 def test_printed_crisp_rules_decide_as_the_net_does():
     matrix = c.approximate(DISC, "mbpn").changed(axes=[[1.2, -10], [0.9, 5]])
-    header, *rules = matrix.model.lines(matrix.axes)[0]
+    header, *rules = matrix.model.lines(matrix.axes, "foreground")[0]
     points = 0
     for words in map(str.split, rules):
         a, b, d, e, level, vote = (float(words[at]) for at in (1, 3, 5, 7, 10, 12))

@@ -1,11 +1,12 @@
 """Augmentation: how an example might look on another day. Learning from such copies makes a filter generalise.
 
-Images are uint8 of shape (h, w) or (h, w, 3), and masks are bool of shape (h, w). A pair of numbers is a range that
-is drawn from evenly, and the width of a blur is a Gaussian's standard deviation in pixels.
+Images are uint8 of shape (h, w) or (h, w, channels), and masks are bool of shape (h, w). A pair of numbers is a
+range that is drawn from evenly, and the width of a blur is a Gaussian's standard deviation in pixels.
 """
 
 import numpy as np
 
+from cbrshell.images.depth import channels_of
 from cbrshell.support.arrays import Array
 from cbrshell.support.lazy import cv2
 
@@ -55,17 +56,21 @@ def _light(shape: tuple[int, ...], rng: "np.random.Generator") -> Array:
     return light[..., None]
 
 
-def relit(image: Array, rng: "np.random.Generator") -> Array:
-    """The image with another focus, contrast, light, colour cast and grain."""
+def relit(image: Array, rng: "np.random.Generator", strength: float = 1) -> Array:
+    """The image with another focus, contrast, light, colour cast and grain. `strength` lessens all but the focus."""
+    if channels_of(image) not in (1, 3):  # each channel has its own stain and exposure
+        return np.dstack([relit(plane, rng, strength) for plane in cv2.split(image)])
     values = np.atleast_3d(image).astype(np.float32)
     if rng.random() < REFOCUSED:
         values += rng.uniform(-1, 1) * (_blurred(values, rng.uniform(*FOCUS_BLUR)) - values)
     mean = values.mean((0, 1))
-    cast = np.exp(rng.normal(0, CAST, len(mean))).astype(np.float32)
-    values = ((values - mean) * float(np.exp(rng.uniform(*CONTRAST))) + mean) * _light(image.shape, rng) * cast
+    cast = np.exp(rng.normal(0, CAST * strength, len(mean))).astype(np.float32)
+    contrast = float(np.exp(rng.uniform(*CONTRAST) * strength))
+    values = ((values - mean) * contrast + mean) * _light(image.shape, rng) ** strength * cast
     grain = _blurred(rng.standard_normal((*image.shape[:2], 1), np.float32), rng.uniform(*GRAIN_BLUR))
-    # Never so much noise that it drowns an image of low contrast.
-    values += grain * (min(NOISE, 2 + float(values.std())) * rng.random() / float(grain.std()))
+    # Never so much noise that it drowns a channel of low contrast.
+    spread = min(float(plane.std()) for plane in np.moveaxis(values, 2, 0))
+    values += grain * (min(NOISE, 2 + spread) * strength * rng.random() / float(grain.std()))
     return _as_bytes(values, image.shape)
 
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.depth import Scaling, as_grey, as_image
-from cbrshell.images.labels import BACKGROUND, FOREGROUND, UNPAINTED, as_labels
+from cbrshell.images.depth import Scaling, as_grey, as_image, channels_of
+from cbrshell.images.labels import BACKGROUND, UNPAINTED, as_labels
 from cbrshell.support.arrays import Array
 
 CELL = 128  # the most pixels on a cell's side
@@ -19,6 +19,7 @@ HELD_OUT = 2  # pixels fall in parts 0 and 1, which check each other in the sear
 _PARTS = np.array([0, 1, 0, 1, HELD_OUT], np.uint8)  # along a row of blocks, so a fifth is held out
 BLOCKS = (64, 32, 16, 8, 4, 2)  # the sides that are tried for a part's blocks, in pixels
 FAIR_SHARES = (0.25, 0.25, 0.1)  # of each class, the least that each part must get; even shares are 0.4, 0.4 and 0.2
+FAIR_CLASSES = 0.75  # the share of them that must: among many, some tiny class would fail at any size
 COUNTED_PIXELS = 100_000  # of a class in an example: enough to tell those shares
 
 
@@ -26,41 +27,68 @@ class Cell(NamedTuple):
     example: int
     rows: slice
     columns: slice
-    foreground: int  # pixels
-    painted: int
+    areas: Array  # (classes,), in pixels
+
+    @property
+    def painted(self) -> int:
+        return int(self.areas.sum())
+
+    @property
+    def foreground(self) -> int:
+        """The pixels of every class but the background."""
+        return int(self.areas[1:].sum())
 
 
 class Examples:
-    """Images as uint8, all (h, w) or all (h, w, 3), and their labels. `checked_examples` makes them from a user's."""
+    """Images as uint8 of one number of channels, and their labels. `checked_examples` makes them from a user's."""
 
-    def __init__(self, images: list[Array], labels: list[Array], scaling: Scaling) -> None:
-        self.images, self.labels, self.scaling = images, labels, scaling
+    def __init__(self, images: list[Array], labels: list[Array], scaling: Scaling, classes: int) -> None:
+        self.images, self.labels, self.scaling, self.classes = images, labels, scaling, classes
 
     @property
-    def is_colour(self) -> bool:
-        return self.images[0].ndim == 3
+    def channels(self) -> int:
+        return channels_of(self.images[0])
 
     def in_grey(self) -> "Examples":
         grey = copy.copy(self)  # with the cells and the block, if those are known already
         grey.images = [as_grey(image) for image in self.images]
         return grey
 
+    def each_class(self) -> Iterator["Examples"]:
+        """For each class that is painted but the background, the examples in which it is the only foreground."""
+        for label in np.flatnonzero(self.areas[:, 1:].sum(0)) + 1:
+            labels = [np.where(one == UNPAINTED, one, one == label) for one in self.labels]
+            yield Examples(self.images, labels, self.scaling, 2)
+
+    def with_hues(self) -> "Examples | None":
+        """Those of the colour examples that are not all grey, if there are any."""
+        chosen = [index for index, image in enumerate(self.images) if (image[..., :2] != image[..., 1:]).any()]
+        if len(chosen) in (0, len(self.images)):
+            return self if chosen else None
+        images, labels = ([column[index] for index in chosen] for column in (self.images, self.labels))
+        return Examples(images, labels, self.scaling, self.classes)
+
     @functools.cached_property
     def cells(self) -> list[Cell]:
         """Those in which anything is painted."""
-        return [cell for index, labels in enumerate(self.labels) for cell in _cells(index, labels) if cell.painted]
+        cells = (cell for index, labels in enumerate(self.labels) for cell in _cells(index, labels, self.classes))
+        return [cell for cell in cells if cell.painted]
+
+    @functools.cached_property
+    def areas(self) -> Array:
+        """The number of pixels of each class in each cell, of shape (cells, classes)."""
+        return np.array([cell.areas for cell in self.cells])
 
     @functools.cached_property
     def foreground(self) -> Array:
-        """The number of foreground pixels in each cell."""
-        return np.array([cell.foreground for cell in self.cells])
+        """The number of pixels in each cell that are of any class but the background."""
+        return self.areas[:, 1:].sum(1)
 
     def interest(self, trouble: Array | None = None) -> Array:
-        """How much each cell deserves to be viewed: for its foreground, its size, and the filter's `trouble` in it."""
-        reasons = [np.sqrt(self.foreground), np.array([cell.painted for cell in self.cells])]
-        if trouble is not None:
-            reasons.append(trouble)
-        return np.sum([reason / max(reason.sum(), 1e-9) for reason in reasons], axis=0)
+        """How much each cell deserves to be viewed: for each class in it, its size, and the filter's `trouble`."""
+        of_classes = np.mean([_as_shares(np.sqrt(areas)) for areas in self.areas.T[1:]], axis=0)
+        reasons = [of_classes, _as_shares(self.areas.sum(1))]
+        return np.sum(reasons if trouble is None else [*reasons, _as_shares(trouble)], axis=0)
 
     def parts(self, example: int, rows: Array, columns: Array) -> Array:
         """The part of each pixel. Parts are blocks, since neighbouring pixels are too alike to check each other."""
@@ -68,38 +96,60 @@ class Examples:
 
     @functools.cached_property
     def block(self) -> int:
-        """The largest block that gives every part a share of both classes, however small the fault or the stroke."""
+        """The largest block that gives every part a share of the classes, however small the fault or the stroke."""
         counted = [
             (example, kind, *_some_of(labels, kind))
             for example, labels in enumerate(self.labels)
-            for kind in (BACKGROUND, FOREGROUND)
+            for kind in range(self.classes)
         ]
         for block in BLOCKS:
-            counts = np.zeros((2, len(FAIR_SHARES)))
+            counts = np.zeros((self.classes, len(FAIR_SHARES)))
             for example, kind, rows, columns, weight in counted:
                 parts = _parts(example, rows, columns, block)
                 counts[kind] += weight * np.bincount(parts, minlength=len(FAIR_SHARES))
-            if (counts >= counts.sum(1, keepdims=True) * FAIR_SHARES).all():
+            is_fair = (counts >= counts.sum(1, keepdims=True) * FAIR_SHARES).all(1)
+            if is_fair[BACKGROUND] and is_fair[1:].mean() > FAIR_CLASSES:
                 return block
         return 1
 
 
-def checked_examples(images: Sequence[Any], goals: Sequence[Any], scaling: Scaling | None = None) -> Examples:
-    """A user's images and goals, if something can be learned from them. They stay in colour only if all are."""
+def _as_shares(amounts: Array) -> Array:
+    return amounts / max(amounts.sum(), 1e-9)
+
+
+def _with_like_channels(images: list[Array]) -> list[Array]:
+    """The images, in which grey ones among colour ones have become colour."""
+    counts = [channels_of(image) for image in images]
+    if set(counts) == {1, 3}:
+        return [image if image.ndim == 3 else np.dstack([image] * 3) for image in images]
+    if odd := [index for index, count in enumerate(counts) if count != counts[0]]:
+        raise CbrError(
+            f"image 1 has {counts[0]} channel(s) and image {odd[0] + 1} has {counts[odd[0]]}; all need the same"
+        )
+    return images
+
+
+def checked_examples(
+    images: Sequence[Any], goals: Sequence[Any], scaling: Scaling | None = None, classes: int | None = None
+) -> Examples:
+    """A user's images and goals, if something can be learned from them. `classes` is their number, if it is known."""
     if len(images) != len(goals):
         raise CbrError(f"each image needs one goal, but there are {len(images)} images and {len(goals)} goals")
-    images = [as_image(image) for image in images]
-    scaling = scaling or Scaling.suiting(images)
+    images = _with_like_channels([as_image(image) for image in images])
+    scaling = scaling or Scaling.suiting_each_channel(images)
     scaled = [scaling.apply(image) for image in images]
     labels = [
         as_labels(goal, image.shape, f"goal {count}" if len(goals) > 1 else "the goal")
         for count, (image, goal) in enumerate(zip(scaled, goals, strict=True), 1)
     ]
-    for kind, name in ((FOREGROUND, "foreground"), (BACKGROUND, "background")):
-        if not any((one == kind).any() for one in labels):
-            raise CbrError(f"no goal has any {name} to learn from")
-    examples = Examples(scaled, labels, scaling)
-    return examples if all(image.ndim == 3 for image in scaled) else examples.in_grey()
+    highest = max(int(one.max(where=one != UNPAINTED, initial=BACKGROUND)) for one in labels)
+    if highest == BACKGROUND:
+        raise CbrError("no goal has any foreground to learn from")
+    if not any((one == BACKGROUND).any() for one in labels):
+        raise CbrError("no goal has any background to learn from; the background is false, or the label 0")
+    if classes and highest >= classes:
+        raise CbrError(f"the goals have labels up to {highest}, but their paint has only {classes} classes")
+    return Examples(scaled, labels, scaling, classes or highest + 1)
 
 
 def _parts(example: int, rows: Array, columns: Array, block: int) -> Array:
@@ -121,9 +171,8 @@ def _spans(length: int) -> list[slice]:
     return [slice(start, stop) for start, stop in itertools.pairwise(edges)]
 
 
-def _cells(example: int, labels: Array) -> Iterator[Cell]:
+def _cells(example: int, labels: Array, classes: int) -> Iterator[Cell]:
     height, width = labels.shape
     for rows, columns in itertools.product(_spans(height), _spans(width)):
         window = labels[rows, columns]
-        foreground, painted = np.count_nonzero(window == FOREGROUND), np.count_nonzero(window != UNPAINTED)
-        yield Cell(example, rows, columns, int(foreground), int(painted))
+        yield Cell(example, rows, columns, np.array([np.count_nonzero(window == kind) for kind in range(classes)]))

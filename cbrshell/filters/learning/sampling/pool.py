@@ -10,7 +10,7 @@ from cbrshell.filters.learning.sampling.examples import CELL, Examples
 from cbrshell.filters.learning.sampling.views import INNER, View, systematic, view_of
 from cbrshell.filters.trees import Evaluator, Pair, Tree
 from cbrshell.filters.votes import count_votes
-from cbrshell.images.labels import FOREGROUND, UNPAINTED
+from cbrshell.images.labels import UNPAINTED, is_marked
 from cbrshell.support.arrays import Array
 from cbrshell.support.threads import spread
 
@@ -18,9 +18,10 @@ from cbrshell.support.threads import spread
 class Pool(NamedTuple):
     """The flat arrays have shape (views * CELL**2,), and run over the inner pixels of each view in turn."""
 
-    images: list[Array]  # uint8, (SIDE, SIDE) or (SIDE, SIDE, 3)
+    images: list[Array]  # uint8, (SIDE, SIDE) or (SIDE, SIDE, channels)
     cells: Array  # (views,): the index of the cell that each view shows
-    is_foreground: Array  # flat, as are the next four
+    classes: int
+    labels: Array  # flat, as are the next four; BACKGROUND where unpainted
     weights: Array  # float32; 0 where unpainted
     parts: Array  # 0, 1 or HELD_OUT
     is_graft: Array
@@ -47,13 +48,14 @@ class Pool(NamedTuple):
         self.compute(wanted)
         return [self.results[tree] for tree in wanted]
 
-    def votes(self, pairs: list[Pair], votes: Sequence[Array], spots: Array | slice) -> Array:
-        """The summed votes of the pairs at `spots`. Each pair has its `votes`, of shape (256, 256)."""
+    def votes(self, pairs: list[Pair], votes: Sequence[Sequence[Array]], spots: Array | slice) -> list[Array]:
+        """The summed votes of the pairs at `spots`, for each class. Each pair has its `votes`, as a `Voter` does."""
         if isinstance(spots, np.ndarray) and not len(spots):  # OpenCV takes no empty image
-            return np.zeros(0, votes[0].dtype)
+            return [np.zeros(0, own.dtype) for own in votes[0]]
         self.compute(trees.members(pairs))
         voters = [(*pair, own) for pair, own in zip(pairs, votes, strict=True)]
-        return count_votes(voters, lambda tree: self.results[tree][spots].reshape(1, -1)).ravel()
+        totals = count_votes(voters, lambda tree: self.results[tree][spots].reshape(1, -1))
+        return [total.ravel() for total in totals]
 
     def keep_only(self, wanted: list[Tree]) -> None:
         """Forget the results of all other trees."""
@@ -74,7 +76,7 @@ def draw_pool(examples: Examples, interest: Array, count: int, vary: float, key:
     views = spread(view, range(count))
     labels = np.ravel([one.labels[INNER] for one in views])
     is_graft = np.ravel([one.is_graft[INNER] for one in views])
-    is_foreground = labels == FOREGROUND
+    is_foreground = is_marked(labels)
     # A pixel's weight undoes the favour shown to its cell, so that weighted counts are those of the examples.
     view_weights = (interest.max() / interest[cells]).astype(np.float32)
     weights = np.repeat(view_weights, CELL**2) * (labels != UNPAINTED)
@@ -85,7 +87,8 @@ def draw_pool(examples: Examples, interest: Array, count: int, vary: float, key:
     return Pool(
         images=[one.image for one in views],
         cells=cells,
-        is_foreground=is_foreground,
+        classes=examples.classes,
+        labels=labels * is_foreground,
         weights=weights,
         parts=np.ravel([one.parts[INNER] for one in views]),
         is_graft=is_graft,

@@ -6,7 +6,8 @@ import numpy as np
 
 from cbrshell.filters.learning.sampling import augmentation
 from cbrshell.filters.learning.sampling.examples import CELL, Cell, Examples
-from cbrshell.images.labels import FOREGROUND, UNPAINTED
+from cbrshell.images.depth import channels_of
+from cbrshell.images.labels import UNPAINTED, is_marked
 from cbrshell.support.arrays import Array
 from cbrshell.support.lazy import cv2, deferred
 
@@ -16,6 +17,7 @@ MARGIN = 32  # unlabelled context round a view, for the operations to read
 SIDE = CELL + 2 * MARGIN
 INNER = (slice(MARGIN, -MARGIN),) * 2
 NEARBY = 3 * CELL  # how far from its cell a view can read, when it is turned and zoomed out
+WARPED_AT_ONCE = 4  # channels: the most that OpenCV interpolates
 ZOOMED, BLEEDING, GRAFTED, CUT_OFF = 0.6, 0.4, 0.65, 0.1  # the shares of varied views that get each of these
 SPARSE = 0.15  # foreground that covers more than this is no fault to be moved about
 OUTLINED = 0.9  # the share of a cell that must be painted: a stroke inside an object is not the object's outline
@@ -29,12 +31,19 @@ def systematic(chances: Array, count: int, rng: "np.random.Generator") -> Array:
 
 
 class View(NamedTuple):
-    """Each has shape (SIDE, SIDE); a colour image has three channels as well."""
+    """Each has shape (SIDE, SIDE); the image may have channels as well."""
 
     image: Array  # uint8
-    labels: Array  # BACKGROUND, FOREGROUND or UNPAINTED
+    labels: Array  # a class, or UNPAINTED
     parts: Array  # 0, 1 or HELD_OUT
     is_graft: Array
+
+
+def _warped(image: Array, mapping: Array) -> Array:
+    if channels_of(image) > WARPED_AT_ONCE:
+        return np.dstack([_warped(image[..., :WARPED_AT_ONCE], mapping), _warped(image[..., WARPED_AT_ONCE:], mapping)])
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(image, mapping, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _looking_at(examples: Examples, cell: Cell, linear: Array, spot: Array, place: Array, clip: bool) -> View:
@@ -45,10 +54,7 @@ def _looking_at(examples: Examples, cell: Cell, linear: Array, spot: Array, plac
     top, left = max(cell.rows.start - NEARBY, 0), max(cell.columns.start - NEARBY, 0)
     nearby = slice(top, cell.rows.stop + NEARBY), slice(left, cell.columns.stop + NEARBY)
     mapping = np.column_stack([linear, spot - linear @ place - (left, top)])
-    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    image = cv2.warpAffine(
-        examples.images[cell.example][nearby], mapping, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REPLICATE
-    )
+    image = _warped(examples.images[cell.example][nearby], mapping)
 
     down, across = (axis.astype(np.float32) for axis in np.ogrid[:SIDE, :SIDE])
     columns, rows = (np.rint(x * across + (y * down + offset)).astype(np.int32) for x, y, offset in mapping.tolist())
@@ -86,17 +92,17 @@ def _donor(view: View, examples: Examples, rng: "np.random.Generator") -> View |
     angle = rng.uniform(-np.pi, np.pi)
     stretch = np.exp(rng.uniform(-augmentation.GRAFT_ZOOM, augmentation.GRAFT_ZOOM, 2))
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    spot = _any_of(labels == FOREGROUND, rng) + (cell.columns.start, cell.rows.start)
+    spot = _any_of(is_marked(labels), rng) + (cell.columns.start, cell.rows.start)
     mirror = rng.choice([-1, 1], 2)
     donor = _looking_at(examples, cell, turn * stretch * mirror, spot, _any_of(painted, rng), clip=False)
-    return donor if np.mean(donor.labels == FOREGROUND) <= 2 * SPARSE else None
+    return donor if np.mean(is_marked(donor.labels)) <= 2 * SPARSE else None
 
 
 def _with_graft(view: View, donor: View, rng: "np.random.Generator") -> View:
-    fault = donor.labels == FOREGROUND
-    image, cover = augmentation.grafted(view.image, donor.image, fault, view.labels == FOREGROUND, rng)
+    fault = is_marked(donor.labels)
+    image, cover = augmentation.grafted(view.image, donor.image, fault, is_marked(view.labels), rng)
     is_covered = cover > GRAFT_RULES
-    labels = np.where(fault & is_covered & (view.labels != UNPAINTED), np.uint8(FOREGROUND), view.labels)
+    labels = np.where(fault & is_covered & (view.labels != UNPAINTED), donor.labels, view.labels)
     return View(image, labels, np.where(is_covered, donor.parts, view.parts), cover > GRAFT_SHOWS)
 
 
@@ -106,12 +112,13 @@ def view_of(examples: Examples, cell: Cell, rng: "np.random.Generator | None") -
     if rng is None:
         return view
     if rng.random() < BLEEDING and (donor := _donor(view, examples, rng)):
-        image = augmentation.with_bleed_through(view.image, donor.image, donor.labels == FOREGROUND, rng)
+        image = augmentation.with_bleed_through(view.image, donor.image, is_marked(donor.labels), rng)
         view = view._replace(image=image)
     if rng.random() < GRAFTED and (donor := _donor(view, examples, rng)):
         view = _with_graft(view, donor, rng)
     if rng.random() < CUT_OFF:
         image, is_beyond = augmentation.cut_off(view.image, rng)
-        is_hidden = is_beyond & (view.labels == FOREGROUND)
+        is_hidden = is_beyond & is_marked(view.labels)
         view = view._replace(image=image, labels=np.where(is_hidden, np.uint8(UNPAINTED), view.labels))
-    return view._replace(image=augmentation.relit(view.image, rng))
+    # More classes divide the range of brightness more finely, so less change of light leaves them what they are.
+    return view._replace(image=augmentation.relit(view.image, rng, strength=1 / (examples.classes - 1)))

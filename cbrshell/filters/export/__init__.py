@@ -1,0 +1,1 @@
+"""Filters as Python files that run without cbrshell."""
