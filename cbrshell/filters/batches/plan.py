@@ -1,5 +1,6 @@
 """Which files a batch reads and where their outputs go, from their names and headers alone."""
 
+import functools
 import math
 import tempfile
 import unicodedata
@@ -81,11 +82,11 @@ def _sources(paths: Sequence[PathLike], folder: Path) -> tuple[list[PathLike], l
             named += images
         else:
             problems.append(f"there are no images directly in the folder {path}")
-    output = identity(folder)
+    is_output = functools.cache(lambda parent: identity(parent) == identity(folder))
     sources = [
         path
-        for path in {as_path(path).absolute(): path for path in named}.values()
-        if identity(as_path(path).parent) != output or written_as(path) not in (MASK, SCORES)
+        for absolute, path in {as_path(path).absolute(): path for path in named}.items()
+        if not (is_output(absolute.parent) and written_as(path) in (MASK, SCORES))
     ]
     if named and not sources:
         problems.append(f"there is nothing to do: each image is an earlier output in {folder}")

@@ -77,8 +77,8 @@ def _png_chunks(metadata: Metadata, provenance: Any) -> bytes:
 
 def _png(contents: Contents) -> io.BytesIO:
     raw, mark, metadata, provenance = contents
-    if raw.pixels.dtype == np.uint16:  # Pillow writes 16 bits only in grey
-        plain = imagecodecs.png_encode(np.ascontiguousarray(raw.pixels), level=1)
+    if raw.palette is None:  # twice as fast as Pillow, which also writes 16 bits only in grey
+        plain = imagecodecs.png_encode(np.ascontiguousarray(raw.pixels), level=1, filter=imagecodecs.PNG.FILTER.UP)
     else:
         plain = _by_pillow(raw, "PNG", compress_level=1).getvalue()
     software = _chunk(b"tEXt", b"Software\0" + str(mark).encode())

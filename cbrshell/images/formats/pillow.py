@@ -33,6 +33,7 @@ class PillowStack(Stack):
             self._picture = self._open()
             is_photograph = self._picture.format == "MPO"  # a phone's extra frames are previews
             frames = 1 if is_photograph else getattr(self._picture, "n_frames", 1)
+            self._height_and_width, self._from_header = _header(self._picture)
         if frames > 1:
             self.axes, self.sizes = "I", (frames,)
 
@@ -48,18 +49,17 @@ class PillowStack(Stack):
         return our_pixel_limit
 
     def _size(self, index: int) -> tuple[int, int]:
-        width, height = self._picture.size
-        return (width, height) if self._is_sideways() else (height, width)
+        return self._height_and_width
 
-    def _is_sideways(self) -> bool:
-        would_decode = self._picture.format == "PNG" and "exif" not in self._picture.info
-        return not would_decode and _exif(self._picture).get(ORIENTATION) in SIDEWAYS
+    def _metadata(self) -> Metadata:
+        return self._from_header
 
     def _raw(self, index: int) -> Raw:
-        # A single image is opened afresh, so that Pillow's copy of it goes at once. Frames build on one another.
-        picture = self._picture if self.sizes else self._open()
+        picture = self._picture or self._open()
         if self.sizes:
             picture.seek(index)
+        else:
+            self._picture = None  # so that Pillow's copy of the pixels goes at once; frames build on one another
         pixels, palette, has_alpha = self._decoded(picture)
         orientation = _exif(picture).get(ORIENTATION)
         del picture
@@ -94,16 +94,16 @@ class PillowStack(Stack):
         self._file.seek(0)
         return self._file.read()
 
-    def _metadata(self) -> Metadata:
-        picture = self._picture
-        is_guessed = (  # Pillow makes up 72 dots an inch for a JPEG whose EXIF gives none
-            picture.format in ("JPEG", "MPO")
-            and picture.info.get("jfif_unit") not in (1, 2)
-            and _X_RESOLUTION not in _exif(picture)
-        )
-        resolution = (0, 0) if is_guessed else picture.info.get("dpi", (0, 0))
-        pixel_size = pixel_size_at(*resolution[:: -1 if self._is_sideways() else 1])
-        return Metadata(pixel_size, "in", profile=picture.info.get("icc_profile"))
+
+def _header(picture: Any) -> tuple[tuple[int, int], Metadata]:
+    """The upright height and width, and the metadata."""
+    info = picture.info
+    exif = _exif(picture) if picture.format != "PNG" or "exif" in info else {}  # to look further, Pillow decodes a PNG
+    turn = -1 if exif.get(ORIENTATION) in SIDEWAYS else 1
+    # Pillow makes up 72 dots an inch for a JPEG whose EXIF gives none.
+    is_made_up = picture.format in ("JPEG", "MPO") and info.get("jfif_unit") not in (1, 2) and _X_RESOLUTION not in exif
+    resolution = (0, 0) if is_made_up else info.get("dpi", (0, 0))
+    return picture.size[::-turn], Metadata(pixel_size_at(*resolution[::turn]), "in", profile=info.get("icc_profile"))
 
 
 def _exif(picture: Any) -> Any:
