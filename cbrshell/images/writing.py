@@ -1,5 +1,6 @@
 """The one writer of image files. It keeps channels, alpha and depth, or refuses; and it knows its own work again."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -131,9 +132,10 @@ def writing_stack(
     The file takes the place of `path` only when the block ends without an error.
     """
     sizes = [like.size(index) for index in range(len(like))]
-    layout = Layout(like.axes, like.sizes, len(set(sizes)) == 1, sum(height * width for height, width in sizes))
+    metadata = [like.metadata_of(index)._replace(profile=None) for index in range(len(like))]
+    layout = Layout(metadata, sum(map(math.prod, sizes)), like.axes, like.sizes, len(set(sizes)) == 1)
     with replacing(path) as file:
-        writer = TiffWriter(file, mark, like.metadata._replace(profile=None), layout, palette)
+        writer = TiffWriter(file, mark, layout, palette)
         yield writer.add
         writer.close()
         file.flush()

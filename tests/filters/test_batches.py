@@ -101,9 +101,12 @@ def test_scores_take_no_threshold(dark):
     assert not Path("out").exists()
 
 
-def test_an_imagej_stack_keeps_its_axes_and_calibration(dark):
+@pytest.mark.parametrize("imagej", [True, False])
+def test_an_imagej_stack_keeps_its_axes_and_calibration(dark, imagej):
     given = {"axes": "TZYX", "unit": "um", "spacing": 2.5, "finterval": 0.2}
-    tifffile.imwrite("a.tif", SLICES, imagej=True, resolution=(1 / 0.054, 4), metadata=given)
+    tifffile.imwrite(
+        "a.tif", SLICES, imagej=imagej, photometric="minisblack", resolution=(1 / 0.054, 4), metadata=given
+    )
     assert c.apply_to_files(dark, ["a.tif"], "out") == ([os.path.join("out", "a.tif")], [])
     with tifffile.TiffFile("out/a.tif") as tiff:
         np.testing.assert_array_equal(tiff.asarray(), MASKS)
@@ -139,6 +142,18 @@ def test_pages_of_any_size_and_frames_keep_their_order(dark):
             np.testing.assert_array_equal(np.asarray(picture) == 0, page < 100)
             assert picture.info["dpi"] == (300, 300)
     np.testing.assert_array_equal(tifffile.imread("out/b.tif")[1:], MASKS[1])
+
+
+@pytest.mark.parametrize("ome", [False, True])
+def test_each_page_keeps_its_own_pixel_size(dark, ome):
+    with tifffile.TiffWriter("a.tif", ome=ome) as writer:
+        for microns in (2, 5):
+            given = {"metadata": {"PhysicalSizeX": microns}} if ome else {"resolution": (10_000 / microns,) * 2}
+            writer.write(IMAGE, resolutionunit="centimeter", **given)
+    c.apply_to_files(dark, ["a.tif"], "out")
+    with tifffile.TiffFile("out/a.tif") as tiff:
+        assert [page.get_resolution("micrometer")[0] for page in tiff.pages] == pytest.approx([1 / 2, 1 / 5])
+        assert not ome or 'PhysicalSizeX="5.0"' in tiff.ome_metadata
 
 
 def test_a_single_image_keeps_its_pixel_size(dark):

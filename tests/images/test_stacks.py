@@ -99,6 +99,11 @@ def test_colour_spaces_agree_with_libtiff(mode, compression):
 
 def test_white_as_zero_and_odd_depths():
     same(c.load_image(written(GREY * np.uint16(200), photometric="miniswhite")), 65535 - GREY * np.uint16(200))
+    twelve = GREY * np.uint16(16) + 5
+    packed = np.packbits(np.unpackbits(twelve.astype(">u2").view(np.uint8)).reshape(-1, 16)[:, 4:])
+    with tifffile.TiffFile(written(packed.reshape(24, -1), metadata=None), mode="r+") as tiff:
+        tiff.pages[0].tags["BitsPerSample"].overwrite(12), tiff.pages[0].tags["ImageWidth"].overwrite(32)
+    same(c.load_image("x.tif"), twelve)
     same(c.load_image(written(GREY > 99, photometric="miniswhite")), (GREY <= 99) * 255)
 
 

@@ -90,8 +90,8 @@ def _png(contents: Contents) -> io.BytesIO:
 
 def _tiff(contents: Contents) -> io.BytesIO:
     (pixels, palette, has_alpha), file = contents.raw, io.BytesIO()
-    layout = Layout(pixels=pixels.shape[0] * pixels.shape[1])
-    writer = TiffWriter(file, contents.mark, contents.metadata, layout, palette)
+    layout = Layout([contents.metadata], pixels.shape[0] * pixels.shape[1])
+    writer = TiffWriter(file, contents.mark, layout, palette)
     writer.add(Page.of(pixels, has_alpha))
     writer.close()
     return _sealed(file)

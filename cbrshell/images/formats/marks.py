@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 _DIGITS = 32
 _SKIPPED = _DIGITS + 4  # the digest leaves out itself, and what follows it, which in a PNG is a checksum of it
 _PATTERN = re.compile(rb"cbrshell kind=([a-z-]+)(?: foreground=(dark|light))?( alpha=no)? sha256=([0-9a-f]{32})")
-_HEAD, _TAIL = 2**20, 256  # bytes; a mark is this near the start or the end
+_HEAD, _TAIL = 2**24, 256  # bytes; a mark is this near the start or the end
 _BLOCK = 2**20
 
 
@@ -29,9 +29,10 @@ class Mark(NamedTuple):
 
 def _search(file: IO[bytes]) -> tuple[Mark, int, bytes] | None:
     """The mark, the offset of its digest, and that digest."""
-    for start in (0, max(0, file.seek(0, os.SEEK_END) - _TAIL)):
+    size = file.seek(0, os.SEEK_END)
+    for start in (0, max(0, size - _TAIL)):
         file.seek(start)
-        if match := _PATTERN.search(file.read(_HEAD)):
+        if match := _PATTERN.search(file.read(min(size, _HEAD))):
             mark = Mark(match[1].decode(), match[2] and match[2].decode(), bool(match[3]))  # type: ignore[arg-type]
             return mark, start + match.start(4), match[4]
     return None

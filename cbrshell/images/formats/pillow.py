@@ -51,7 +51,7 @@ class PillowStack(Stack):
     def _size(self, index: int) -> tuple[int, int]:
         return self._height_and_width
 
-    def _metadata(self) -> Metadata:
+    def _metadata(self, index: int) -> Metadata:
         return self._from_header
 
     def _raw(self, index: int) -> Raw:

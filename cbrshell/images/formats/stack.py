@@ -84,8 +84,12 @@ class Stack(ABC):
 
     @property
     def metadata(self) -> Metadata:
+        """That of the first slice."""
+        return self.metadata_of(0)
+
+    def metadata_of(self, index: int) -> Metadata:
         with self.reading():
-            return self._metadata()
+            return self._metadata(index)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -111,7 +115,7 @@ class Stack(ABC):
     def _raw(self, index: int) -> Raw: ...
 
     @abstractmethod
-    def _metadata(self) -> Metadata: ...
+    def _metadata(self, index: int) -> Metadata: ...
 
 
 class WithAlpha(np.ndarray[Any, Any]):

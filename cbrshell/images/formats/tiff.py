@@ -13,11 +13,11 @@ import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.images.depth import MAX_CHANNELS
-from cbrshell.images.formats import tiff_headers
 from cbrshell.images.formats.metadata import Metadata
 from cbrshell.images.formats.quiet import unlogged
 from cbrshell.images.formats.stack import ORIENTATION, SIDEWAYS, Raw, Stack, check_channels, upright
 from cbrshell.images.formats.tiff_colours import has_alpha, interpreted, is_opacity
+from cbrshell.images.formats.tiff_headers import Headers
 from cbrshell.storage.files import PathLike
 from cbrshell.support.arrays import Array
 from cbrshell.support.lazy import deferred
@@ -38,6 +38,7 @@ class _Series(NamedTuple):
     shape: tuple[int, ...]
     key_page: Callable[[], Any]  # gives a page whose tags hold for all
     read_page: Callable[[int], Array] | None = None  # None if the key page is the only one
+    number: int = 0  # its place among the images that the metadata describes
 
     def length(self, axes: str) -> int:
         return math.prod(size for axis, size in zip(self.axes, self.shape, strict=True) if axis in axes)
@@ -75,7 +76,8 @@ class TiffStack(Stack):
             _check_last_page(self._tiff)
             self._series = _described_series(self._tiff) or _plain_pages(self._tiff)
             first = self._series[0]
-            self.channel_names = tiff_headers.channel_names(self._tiff, first.length("CS"))
+            self._headers = Headers(self._tiff)
+            self.channel_names = self._headers.channel_names(first.length("CS"))
         self._starts = [0, *itertools.accumulate(math.prod(series.sizes) for series in self._series)]
         self.axes, self.sizes = "".join(first.axes[place] for place in first.slice_axes), first.sizes
         if len(self._series) > 1:
@@ -112,8 +114,9 @@ class TiffStack(Stack):
             self._alpha_is_real = not is_doubtful or is_opacity(first.slice(0, first.key_page())[..., -1])
         return self._alpha_is_real
 
-    def _metadata(self) -> Metadata:
-        return tiff_headers.metadata(self._tiff, self._series[0].key_page())
+    def _metadata(self, index: int) -> Metadata:
+        series, _ = self._locate(index)
+        return self._headers.metadata(series.key_page(), series.number)
 
 
 def _check_last_page(tiff: Any) -> None:
@@ -147,10 +150,10 @@ def _described_series(tiff: Any) -> list[_Series]:
     if not found and tiff.is_imagej and tiff.imagej_metadata.get("images", 1) > len(tiff.pages):
         raise ValueError("it is cut short")
     return [
-        _Series(_axes_of(series), series.shape, lambda page=series.keyframe: page, _page_reader(series))  # type: ignore[misc]
-        for series in found
+        _Series(_axes_of(series), series.shape, lambda page=series.keyframe: page, _page_reader(series), number)  # type: ignore[misc]
+        for number, series in enumerate(found)
         if _is_whole_size(series.keyframe) and not series.keyframe.is_subifd
-        if series is found[0] or series.name.lower() not in _NOT_THE_SPECIMEN
+        if number == 0 or series.name.lower() not in _NOT_THE_SPECIMEN
     ]
 
 

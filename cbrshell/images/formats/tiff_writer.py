@@ -16,7 +16,7 @@ from cbrshell.support.lazy import deferred
 
 _CLASSIC_BYTES = 2**32 - 2**27  # what a TIFF can hold unless it is a BigTIFF, less room for its directories
 _MOST_RESOLUTION = 2**32 - 1
-_IMAGEJ_AXES = ("", "T", "Z", "TZ")
+_IMAGEJ_AXES = ("", "I", "T", "Z", "TZ")
 _OME_TIME_UNITS = ("ns", "µs", "ms", "s", "min", "h", "d")
 
 tifffile = deferred("tifffile")
@@ -46,27 +46,26 @@ class Page(NamedTuple):
 class Layout(NamedTuple):
     """How the pages are arranged, as a `Stack` has it."""
 
+    metadata: list[Metadata]  # of each page
+    pixels: int  # in all pages together
     axes: str = ""
     sizes: tuple[int, ...] = ()
     is_uniform: bool = True  # all pages are of one size
-    pixels: int = 0  # in all pages together
 
 
 class TiffWriter:
-    def __init__(
-        self, file: IO[bytes], mark: Mark, metadata: Metadata, layout: Layout, palette: Array | None = None
-    ) -> None:
-        self._file, self._mark, self._metadata, self._layout, self._palette = file, mark, metadata, layout, palette
+    def __init__(self, file: IO[bytes], mark: Mark, layout: Layout, palette: Array | None = None) -> None:
+        self._file, self._mark, self._layout, self._palette = file, mark, layout, palette
+        self._metadata = iter(layout.metadata)
         self._writer: Any = None
 
     def add(self, page: Page) -> None:
-        first = {}
+        first, metadata = {}, next(self._metadata)
         if self._writer is None:
             is_big = self._layout.pixels * page.channels * page.dtype.itemsize > _CLASSIC_BYTES
             self._writer = tifffile.TiffWriter(self._file, bigtiff=is_big, ome=False, shaped=False)
-            dialect = _dialect(page, self._metadata, self._layout)
-            self._resolution = _resolution(self._metadata, dialect)
-            first["description"] = _DESCRIBERS[dialect](page, self._metadata, self._layout)
+            self._dialect = _dialect(page, metadata, self._layout)
+            first["description"] = _DESCRIBERS[self._dialect](page, metadata, self._layout)
         extra = page.channels - (3 if page.is_colour else 1)
         self._writer.write(
             iter([page.deflated]),
@@ -78,10 +77,10 @@ class TiffWriter:
             colormap=None if self._palette is None else self._palette[:, :3].T * np.uint16(257),
             planarconfig="contig" if page.channels > 1 else None,
             extrasamples=["unspecified"] * (extra - page.has_alpha) + ["unassalpha"] * page.has_alpha or None,
-            iccprofile=self._metadata.profile,
+            iccprofile=metadata.profile,
             software=str(self._mark) if first else False,
             metadata=None,
-            **self._resolution,
+            **_resolution(metadata, self._dialect),
             **first,
         )
 
@@ -125,27 +124,32 @@ def _imagej_description(page: Page, metadata: Metadata, layout: Layout) -> str:
     time_unit = metadata.time_unit if metadata.time_unit != "s" else None
     given = {"unit": _escaped(unit), "spacing": metadata.spacing, "finterval": metadata.interval}
     given["tunit"] = time_unit and _escaped(time_unit)
-    return tifffile.imagej_description(*_array(page, layout), **{key: value for key, value in given.items() if value})
+    shape, axes = _array(page, layout._replace(axes=layout.axes.replace("I", "Z")))  # as ImageJ would show them
+    return tifffile.imagej_description(shape, axes, **{key: value for key, value in given.items() if value})
 
 
 def _escaped(text: str) -> str:
     return "".join(letter if " " <= letter <= "~" else f"\\u{ord(letter):04X}" for letter in text)
 
 
-def _ome_description(page: Page, metadata: Metadata, layout: Layout) -> str:
-    """An image for each place along a first axis I, which stands for the source's series."""
+def _ome_attributes(metadata: Metadata) -> dict[str, Any]:
     given: dict[str, Any] = {}
     for axis, length in zip("XYZ", (*(metadata.pixel_size or (None, None)), metadata.spacing), strict=True):
         if length and metadata.unit in METRES:
             given |= {f"PhysicalSize{axis}": rounded(length), f"PhysicalSize{axis}Unit": metadata.unit}
     if metadata.interval and metadata.time_unit in _OME_TIME_UNITS:
         given |= {"TimeIncrement": metadata.interval, "TimeIncrementUnit": metadata.time_unit}
+    return given
+
+
+def _ome_description(page: Page, _: Metadata, layout: Layout) -> str:
+    """An image for each place along a first axis I, which stands for the source's series."""
     shape, axes = _array(page, layout)
     images, shape, axes = (shape[0], shape[1:], axes[1:]) if axes[0] == "I" else (1, shape, axes)
     stored = (math.prod(layout.sizes) // images, 1, 1, *page.shape[:2], page.channels)
     xml = tifffile.OmeXml(UUID=str(uuid.uuid4()))  # by default it holds this computer's network address
-    for _ in range(images):
-        xml.addimage(page.dtype, shape, stored, axes=axes, **given)
+    for metadata in layout.metadata[:: stored[0]]:
+        xml.addimage(page.dtype, shape, stored, axes=axes, **_ome_attributes(metadata))
     return xml.tostring(declaration=True).encode("ascii", "xmlcharrefreplace").decode()
 
 
