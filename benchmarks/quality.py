@@ -15,12 +15,12 @@ from benchmarks.filter_peers import forest, sauvola
 from benchmarks.timing import header, race, row
 from cbrshell.filters.matrix import GREY
 from cbrshell.images.depth import as_grey
-from cbrshell.images.goals import read_pairs
+from cbrshell.images.goals import read_examples
 
 
 def read(folder: Path):
     images = sorted((folder / "images").iterdir())
-    return read_pairs([path for image in images for path in (image, folder / "goals" / image.name)])[:2]
+    return read_examples([path for image in images for path in (image, folder / "goals" / image.name)])[:2]
 
 
 def mean_f(apply, images, goals) -> float:

@@ -9,7 +9,7 @@ import cbrshell
 from cbrshell.cli.common import AddArgument, check_outputs, declare_force, load_filter, summary
 from cbrshell.errors import CbrError
 from cbrshell.images.files import SUFFIXES
-from cbrshell.images.goals import read_pairs
+from cbrshell.images.goals import read_examples
 from cbrshell.shell.console import Console, say
 from cbrshell.storage.files import as_path
 
@@ -44,14 +44,14 @@ def run(
     if as_path(output).suffix.lower() in (*SUFFIXES, ".csv"):
         raise CbrError(f"a filter is saved as JSON, so {output} should end in .json")
     earlier = load_filter(start) if start else None
-    images, goals, paint = read_pairs(files, foreground)
+    examples = read_examples(files, foreground)
+    images, goals, paint = examples.images, examples.goals, examples.paint
     areas = [np.count_nonzero(np.ma.filled(goal, False)) for goal in goals]
-    share = sum(areas) / sum(goal.size for goal in goals)
-    say(f"The foreground is {paint}, {100 * share:.2g}% of the pixels; --foreground dark or light overrides that.")
+    say(examples.reading)
     console.output = as_path(output)
     made = cbrshell.learn(images, goals, paint=paint, start=earlier, checkpoint=checkpoint, **options)
     # Only the way to the image is kept, for `explain`: a filter may be shared where the image may not.
-    shown = next(path for path, area in zip(files[::2], areas, strict=True) if area)
+    shown = next(path for (path, _), area in zip(examples.places, areas, strict=True) if area)
     made.provenance[-1]["image"] = os.path.relpath(as_path(shown), as_path(output).parent)
     cbrshell.save(made, output)
     print(f"Saved {output}: {len(made.lookups)} lookup(s) after {made.provenance[-1]['steps']} generations.")

@@ -14,18 +14,25 @@ class AnnotatedArray(np.ndarray):
     provenance: tuple[dict[str, Any], ...] = ()  # a record of the job that made it
     columns: list[str] | None = None  # the header, where its rows are a table's
     layout: Any = None  # how a row is to be drawn, where its maker knows; this is not saved
+    paint: Any = None  # how its classes were painted, where it is a goal or a mask; nor is this
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return array[()] if return_scalar else np.asarray(array)
 
     def __getitem__(self, key: Any) -> Any:
         part = np.asarray(self)[key]
+        if self.paint is not None and np.ndim(part) == self.ndim:
+            return annotated(part, None, paint=self.paint)
         if (self.converged is None and self.columns is None) or isinstance(key, tuple) or np.ndim(part) != self.ndim:
             return part
         return annotated(part, None if self.converged is None else self.converged[key], self.columns, self.layout)
 
     def __reduce__(self) -> Any:
-        return annotated, (np.asarray(self), self.converged, self.columns, self.layout)
+        return annotated, (np.asarray(self), self.converged, self.columns, self.layout, self.paint)
+
+    def __array_finalize__(self, source: Any) -> None:
+        if getattr(source, "paint", None) is not None:  # a copy, or a turned view, has the same classes
+            self.paint = source.paint
 
     def __repr__(self) -> str:
         failed = 0 if self.converged is None else np.count_nonzero(~self.converged)
@@ -33,8 +40,36 @@ class AnnotatedArray(np.ndarray):
 
 
 def annotated(
-    values: Array, converged: Array | None, columns: list[str] | None = None, layout: Any = None
+    values: Array, converged: Array | None, columns: list[str] | None = None, layout: Any = None, paint: Any = None
 ) -> AnnotatedArray:
     made = values.view(AnnotatedArray)
-    made.converged, made.columns, made.layout = converged, columns, layout
+    made.converged, made.columns, made.layout, made.paint = converged, columns, layout, paint
+    return made
+
+
+class PaintedMaskedArray(np.ma.MaskedArray):
+    """A partly painted goal. Its parts and copies keep its paint, but what is computed from it has none."""
+
+    paint: Any = None
+
+    def __getitem__(self, key: Any) -> Any:
+        part = super().__getitem__(key)
+        return painted_masked(part, self.paint) if np.ndim(part) == self.ndim else part
+
+    def copy(self, *arguments: Any, **options: Any) -> Any:
+        return painted_masked(super().copy(*arguments, **options), self.paint)
+
+    def __deepcopy__(self, memo: Any = None) -> Any:
+        return self.copy()
+
+    def filled(self, fill_value: Any = None) -> Any:
+        return annotated(super().filled(fill_value), None, paint=self.paint)
+
+    def __reduce__(self) -> Any:
+        return painted_masked, (self.view(np.ma.MaskedArray), self.paint)
+
+
+def painted_masked(values: Any, paint: Any) -> PaintedMaskedArray:
+    made = values.view(PaintedMaskedArray)
+    made.paint = paint
     return made

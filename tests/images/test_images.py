@@ -9,7 +9,7 @@ from PIL import Image
 
 import cbrshell as c
 from cbrshell.images.depth import Scaling
-from cbrshell.images.goals import read_goals, read_pairs
+from cbrshell.images.goals import read_examples
 
 GREY = c.sample("gravel")[:40, :60]
 COLOUR = np.dstack([GREY, GREY[::-1], ~GREY])
@@ -129,7 +129,7 @@ def test_masks_are_painted_as_the_goals_were(name):
     original = np.asarray(Image.open(path).convert("RGBA")).astype(int) * (
         [255, 255, 255, 1] if name == "labels" else 1
     )
-    mask = np.asarray(Image.fromarray(read_goals([path])[1].apply(GOAL)).convert("RGBA"))
+    mask = np.asarray(Image.fromarray(c.load_goal(path).paint.apply(GOAL)).convert("RGBA"))
     np.testing.assert_array_equal(mask[..., 3], original[..., 3])
     np.testing.assert_array_equal(mask[mask[..., 3] > 0], original[mask[..., 3] > 0])
 
@@ -149,7 +149,10 @@ def test_strokes_leave_the_rest_unpainted(form):
 
 def test_the_foreground_is_decided_once_and_can_be_overridden():
     paths = [write(painted([255], [0]), "a.png"), write(np.zeros((9, 9), np.uint8), "b.png")]
-    assert [goal.sum() for goal in read_goals(paths)[0]] == [GOAL.sum(), 0]
+    assert [
+        goal.sum()
+        for goal in read_examples([write(c.cheque(seed=1)[0]), paths[0], write(GREY[:9, :9], "y.png"), paths[1]]).goals
+    ] == [GOAL.sum(), 0]
     np.testing.assert_array_equal(c.load_goal("a.png", foreground="dark"), ~GOAL)
 
 
@@ -166,23 +169,21 @@ def test_mistaken_pairs_name_the_file_and_the_cause():
         "image goal image negative": "opposite polarity: negative.png is mostly black",
         "goal image": "image.png is not a goal.*image first",
         "image goal image": "image.png has no goal",
-        "image labels": "labels.png brings the goals' tones to",
     }
     for names, message in cases.items():
         with pytest.raises(c.CbrError, match=message):
-            read_pairs([f"{name}.png" for name in names.split()])
+            read_examples([f"{name}.png" for name in names.split()])
 
 
 def test_a_two_tone_image_with_a_soft_goal_is_taken_for_a_swap():
     with pytest.raises(c.CbrError, match="seem to be swapped"):
-        read_pairs([write(~GOAL, "goal.png"), write(SOFT, "image.png")])
+        read_examples([write(~GOAL, "goal.png"), write(SOFT, "image.png")])
 
 
 def test_a_third_colour_in_thin_strokes_is_not_taken_for_a_soft_edge():
     picture = np.full((64, 64, 3), 255, np.uint8)
     picture[::8], picture[1::8], picture[4::8] = [255, 0, 0], [255, 128, 128], [0, 0, 255]  # red, its edge, blue
-    with pytest.raises(c.CbrError, match="tones to #0000ff, #ff0000, white"):
-        c.load_goal(write(picture))
+    assert set(c.load_goal(write(picture)).paint.colours) == {(255,) * 4, (255, 0, 0, 255), (0, 0, 255, 255)}
 
 
 def test_a_hot_pixel_does_not_flatten_the_scaling():

@@ -1,0 +1,1 @@
+"""Goals that are shapes, as annotation tools save them."""

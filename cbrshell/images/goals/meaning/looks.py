@@ -1,0 +1,111 @@
+"""What the images show of their marks, where the goals alone could mean two things."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cbrshell.images.goals.pictures.census import scattered, windows
+from cbrshell.support.arrays import Array
+from cbrshell.support.lazy import cv2
+
+SAMPLE = 2000  # pixels of a mark, in each image
+MOST_IMAGES = 8
+MOST_PIXELS = 4_000_000  # of a goal, that are searched for a mark or for its pieces
+PATCH = 3  # pixels on a side
+RIM = 3  # pixels from a mark's outline to where its surroundings are looked at
+SPECK = 0.1  # of a label's largest piece: a smaller one is a fragment
+BINS = 32
+FEW_OBJECTS = 0.1  # of the share of object-like pixels that labelled images have beyond that of their background
+
+
+class Scene(NamedTuple):
+    image: Array
+    places: Array  # uint8, (h, w): of each pixel's mark
+
+
+def _traits(image: Array, spots: Array) -> Array:
+    """Each channel's level at the spots, and its roughness down and across, in shape (spots, 3 * channels)."""
+    patches = windows(np.atleast_3d(image), spots, PATCH).astype(np.float32)
+    squares = patches.reshape(len(spots), PATCH, PATCH, patches.shape[-1])
+    return np.hstack([patches.mean(1), *(np.abs(np.diff(squares, axis=axis)).mean((1, 2)) for axis in (1, 2))])
+
+
+def _spots(places: Array, place: int) -> Array:
+    rows = np.arange(0, len(places), 1 + places.size // MOST_PIXELS)
+    found = np.flatnonzero(places[rows] == place)
+    found = found[scattered(len(found), SAMPLE)]
+    return rows[found // places.shape[1]] * places.shape[1] + found % places.shape[1]
+
+
+def _gathered(scenes: Sequence[Scene], place: int) -> Array:
+    return np.vstack([_traits(image, _spots(places, place)) for image, places in scenes])
+
+
+def standing_out(scenes: Sequence[Scene], place: int, ground: int) -> float:
+    """How far a mark's pixels differ from those of the `ground` just beside it, in standard deviations.
+
+    An outline follows something in the image. A stroke on the background does not, so it gives nearly 0.
+    """
+    differences, spreads = [], []
+    for image, places in scenes:
+        spots = _spots(places, place)
+        side = 2 * RIM + 1
+        is_ground = windows(places, spots, side) == ground
+        for down, right in ((-RIM, 0), (RIM, 0), (0, -RIM), (0, RIM)):
+            inside = spots[is_ground[:, side**2 // 2 + down * side + right]]
+            height, width = places.shape
+            rows = (inside // width + 2 * down).clip(0, height - 1)
+            outside = rows * width + (inside % width + 2 * right).clip(0, width - 1)
+            is_beside = places.flat[outside] == ground
+            pair = [_traits(image, found[is_beside]) for found in (inside, outside)]
+            differences.append(pair[0] - pair[1])
+    apart = np.vstack(differences)
+    if len(apart) < BINS:
+        return np.inf
+    spreads = apart.std(0)
+    return float((np.abs(apart.mean(0)) / np.maximum(spreads, np.finfo(np.float32).tiny ** 0.5)).max())
+
+
+def likest(scenes: Sequence[Scene], places: list[int], ground: int) -> int:
+    """Which of the marks looks most like the bulk of the `ground`."""
+    bulk = _gathered(scenes, ground)
+    samples = [_gathered(scenes, place) for place in places]
+    scale = np.vstack([bulk, *samples]).std(0) + np.finfo(np.float32).eps
+    gaps = [
+        np.abs((np.median(each, 0) - np.median(bulk, 0)) / scale).sum() if len(each) else np.inf for each in samples
+    ]
+    return places[int(np.argmin(gaps))]
+
+
+def variety(scenes: Sequence[Scene], places: list[int], ground: int) -> float:
+    """How much the marks' looks vary, over how far they are from the `ground`'s. Objects of one kind give little."""
+    samples = [_gathered(scenes, place) for place in [ground, *places]]
+    base, *looks = (np.median(sample, 0) for sample in samples if len(sample))
+    if len(looks) < 2:
+        return np.inf
+    return float(np.linalg.norm(np.std(looks, 0)) / max(float(np.linalg.norm(np.mean(looks, 0) - base)), 1e-30))
+
+
+def is_one_piece(places: Array, place: int) -> bool:
+    step = 1 + int((places.size / MOST_PIXELS) ** 0.5)
+    areas = cv2.connectedComponentsWithStats((places[::step, ::step] == place).view(np.uint8))[2][1:, cv2.CC_STAT_AREA]
+    return bool(np.count_nonzero(areas > SPECK * areas.max(initial=0)) <= 1)
+
+
+def seems_empty(image: Array, scenes: Sequence[Scene]) -> bool:
+    """Whether an image has hardly more that looks like the objects of `scenes` than their background, 0, has."""
+    everywhere = [(each, scattered(places.size, SAMPLE * 5), places) for each, places in scenes]
+    traits = np.vstack([_traits(each, spots) for each, spots, _ in everywhere])
+    is_object = np.concatenate([places.flat[spots] > 0 for _, spots, places in everywhere])
+    own = _traits(image, scattered(image.shape[0] * image.shape[1], SAMPLE * 5))
+    if own.shape[1] != traits.shape[1] or is_object.all() or not is_object.any():
+        return False
+    best = np.argmax(np.abs(traits[is_object].mean(0) - traits[~is_object].mean(0)) / (traits.std(0) + 1e-30))
+    edges = np.linspace(traits[:, best].min(), traits[:, best].max(), BINS)
+    bins = np.digitize(traits[:, best], edges)
+    is_like = np.bincount(bins, 2.0 * is_object - 1, BINS + 1) > 0
+    chance = is_like[bins[~is_object]].mean()
+    return bool(
+        is_like[np.digitize(own[:, best], edges)].mean() < chance + FEW_OBJECTS * (is_like[bins].mean() - chance)
+    )

@@ -1,0 +1,117 @@
+"""Which marks are not classes: those that mean "not painted", and those that each mean one object."""
+
+import numpy as np
+
+from cbrshell.errors import CbrError
+from cbrshell.images.goals.marks import BACKGROUND, CLEAR, IGNORED, OBJECTS, OUTSIDE, ground_of, shade
+from cbrshell.images.goals.meaning.legend import Legend
+from cbrshell.images.goals.meaning.looks import MOST_IMAGES, is_one_piece, standing_out, variety
+from cbrshell.images.goals.pictures.plain import is_void
+from cbrshell.images.paint import MAX_CLASSES
+
+CANVAS = 0.5  # the least share of the pixels that strokes leave unpainted
+STROKE = 0.25  # a mark that stands out less than this from what is beside it outlines nothing
+SEVERAL = 5  # labels in one goal; fewer may well be classes that each happen to be in one piece
+WHOLE = 0.8  # the share of instance labels that are in one piece: objects may hide parts of each other
+SAME_LOOK, MIXED_LOOKS = 0.1, 0.45  # the `variety` of objects that are surely of one kind, and that may not be
+DOMINANT = 3  # times the median label's area: a background of objects is at least so large
+
+
+def usual_unpainted(legend: Legend, classes: set[int]) -> list[int]:
+    """The marks that by custom mean "not painted", but for those that the user has named as `classes`."""
+    marks = legend.marks
+    numbers = {place: mark.number for place, mark in enumerate(marks) if mark.number is not None}
+    found = [place for place, mark in enumerate(marks) if mark == IGNORED]
+    found += [
+        place
+        for place, number in numbers.items()
+        if is_void(number, [other for other in numbers.values() if other != number])
+    ]
+    painted = [place for place, mark in enumerate(marks) if place not in found and mark != CLEAR]
+    if CLEAR in marks and len(painted) > 1:
+        found.append(marks.index(CLEAR))
+    shades = {str(shade(marks[place])): place for place in painted}
+    if len(painted) == 3 and shades.keys() == {"black", "grey", "white"}:
+        found.append(shades["grey"])
+    return [place for place in found if place not in classes]
+
+
+def check_two_classes(legend: Legend, classes: list[int]) -> None:
+    """Refuse black or white alone on the grey that means "not painted"."""
+    larger, smaller = sorted(classes, key=lambda place: -legend.totals[place])
+    ground, painted = legend.marks[larger], legend.marks[smaller]
+    if shade(ground) == "grey" and shade(painted) in ("black", "white"):
+        other = "black" if shade(painted) == "white" else "white"
+        raise CbrError(
+            f"only one class is painted in {legend.names[0]}: {painted}, on the grey that means unpainted. Paint the "
+            f"other class in {other} or, if the grey is the background, give --background '{ground}'"
+        )
+
+
+def canvas(legend: Legend, classes: list[int]) -> int | None:
+    """The mark on which the others are only strokes or samples, if there is one."""
+    marks = legend.marks
+    has_outside = OUTSIDE in (marks[place] for place in classes)
+    ground = marks.index(OUTSIDE) if has_outside else max(classes, key=lambda place: legend.totals[place])
+    others = [place for place in classes if place != ground]
+    if len(others) < 2 or OBJECTS in marks:
+        return None
+    if has_outside and all(goal.is_drawn_on_samples for goal in legend.goals if len(goal.areas.nonzero()[0]) > 1):
+        return ground
+    if has_outside and BACKGROUND in marks and any(goal.is_drawn_on_samples for goal in legend.goals):
+        return ground
+    if not legend.images or legend.totals[ground] < CANVAS * legend.totals.sum():
+        return None
+    return ground if has_strokes(legend, others, ground) else None
+
+
+def has_strokes(legend: Legend, labels: list[int], ground: int) -> bool:
+    """Whether the images show that a mark outlines nothing. A few faint objects among many do not count."""
+    faint = sum(legend.totals[place] for place in labels if standing_out(legend.scenes, place, ground) < STROKE)
+    return bool(faint > legend.totals[labels].sum() / (4 * len(labels)) and (len(labels) < SEVERAL or faint > 0))
+
+
+def background_of_objects(legend: Legend, classes: list[int]) -> int:
+    usual = ground_of([legend.marks[place] for place in classes], legend.totals[classes])
+    if usual is not None:
+        return classes[usual]
+    if CLEAR in legend.marks:
+        return legend.marks.index(CLEAR)
+    return max(classes, key=lambda place: legend.totals[place])
+
+
+def are_instances(legend: Legend, classes: list[int], ground: int) -> bool:
+    """Whether each label is one object: it is in one piece, on a background, and looks like the others."""
+    labels = [place for place in classes if place != ground]
+    marks = [legend.marks[place] for place in labels]
+    if OBJECTS in marks or len(labels) >= MAX_CLASSES:
+        return True
+    if len(labels) < 2 or any(mark.name for mark in marks):
+        return False
+    counts = np.count_nonzero(legend.areas[:, labels], axis=1)
+    is_few = counts.max() < SEVERAL
+    is_counted = all(mark.is_label for mark in marks) or len(labels) > counts.max()
+    if is_few and not (is_counted and legend.images) or not _are_whole(legend, labels, counts):
+        return False
+    is_scattered = legend.totals[ground] > DOMINANT * np.median(legend.totals[labels])
+    if not legend.images:
+        return bool(is_scattered and legend.marks[ground] != CLEAR)
+    mixture = variety(legend.scenes, labels, ground)
+    if mixture < SAME_LOOK or is_few or not is_scattered:
+        return mixture < SAME_LOOK
+    if legend.marks[ground] == CLEAR or mixture < MIXED_LOOKS:
+        return mixture < MIXED_LOOKS
+    if len(counts) > 1:
+        return bool(np.ptp(counts) > len(labels) / DOMINANT or len(labels) > 2 * counts.max() - 2)
+    raise CbrError(
+        f"each of the {len(labels)} labels of {legend.names[0]} is in one piece, but they do not look alike: give "
+        "--labels instances if each is an object of the foreground, or --labels classes if each is a class"
+    )
+
+
+def _are_whole(legend: Legend, labels: list[int], counts: np.ndarray) -> bool:
+    verdicts: list[bool] = []
+    for which in np.argsort(-counts, kind="stable")[:MOST_IMAGES]:
+        places = legend.places(which)
+        verdicts += [is_one_piece(places, place) for place in labels if legend.areas[which, place]]
+    return bool(np.mean(verdicts) >= WHOLE)

@@ -1,0 +1,1 @@
+"""Finding and opening each image with its goal."""

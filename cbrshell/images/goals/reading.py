@@ -1,0 +1,142 @@
+"""`load-goal`, and the examples that `learn` reads."""
+
+import os
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cbrshell.errors import CbrError
+from cbrshell.images.formats.marks import verified
+from cbrshell.images.goals.annotations.shapes import without_counters
+from cbrshell.images.goals.marks import listed
+from cbrshell.images.goals.meaning.classes import Classes, Options, word
+from cbrshell.images.goals.meaning.legend import Legend
+from cbrshell.images.goals.meaning.looks import MOST_IMAGES, Scene, seems_empty
+from cbrshell.images.goals.meaning.paints import paint_for, reading_of
+from cbrshell.images.goals.meaning.reconciling import with_paint
+from cbrshell.images.goals.pairs.slices import Drawing, OneImage, Slice, open_image, read_slice, read_slices
+from cbrshell.images.goals.pairs.sources import Sources
+from cbrshell.images.paint import Paint
+from cbrshell.storage.files import PathLike, as_path
+from cbrshell.support.arrays import Array
+
+
+class LabelledImages(NamedTuple):
+    """The first four lists have an item for each image, or for each labelled slice of a stack."""
+
+    images: list[Array]
+    goals: list[Array]  # bool for two classes and otherwise uint8; masked where they are not painted
+    names: list[str]  # for messages
+    places: list[tuple[Path, int | None]]  # each image's file and, in a stack, its slice, counted from 1
+    paint: Paint
+    channel_names: list[str] | None
+    reading: str  # one line on how the goals were read
+    unpaired: list[str]  # the files that were left out
+
+
+def read_examples(
+    paths: Sequence[PathLike], foreground: Any = None, background: Any = None, unpainted: Any = None, labels: Any = None
+) -> LabelledImages:
+    """Images with their goals, from paths that are in turn an image or a folder of them, and its goal or goals.
+
+    The options are those of `load_goal`. After the background, the classes are in order of area, so that the same
+    labels give the same arrays in any form.
+    """
+    sources, slices, channel_names = Sources(paths), [], []
+    for source in sources.found:
+        with open_image(source) as images:
+            found = list(read_slices(source, images))
+            channel_names.append(images.channel_names if images else None)
+        slices += found
+        sources.unpaired += [] if found else [f"{source.goal} (no slice is painted)"]
+    files = listed(list(dict.fromkeys(source.goal for source in sources.found)))
+    options = Options(foreground, background, unpainted, labels)
+    unsure = [each for each in slices if isinstance(each.source.data, tuple) and not each.source.data[1].annotations]
+    slices = [each for each in slices if not any(each is other for other in unsure)]
+    classes = _classes(slices, options) if slices else None
+    if not classes or len(classes.groups) < 2:
+        raise CbrError(f"there is no foreground in {files}: each is blank, or all of one class")
+    goals = [classes.goal(which) for which in range(len(slices))]
+
+    # COCO does not tell an image that has no objects from one that nobody has labelled yet.
+    scenes = [
+        Scene(each.pixels, np.ma.filled(goal, 0)) for each, goal in zip(slices[:MOST_IMAGES], goals, strict=False)
+    ]
+    for each in unsure:
+        if not classes.unpainted and seems_empty(each.pixels, scenes):
+            slices.append(each)
+            goals.append(np.zeros(each.pixels.shape[:2], goals[0].dtype))
+        else:
+            sources.unpaired.append(f"{each.source.image} (it has no annotations, but does not look empty)")
+    ranks = {id(source): rank for rank, source in enumerate(sources.found)}
+    order = sorted(range(len(slices)), key=lambda which: ranks[id(slices[which].source)])
+    slices, goals = [slices[which] for which in order], [goals[which] for which in order]
+
+    paint = paint_for(classes)
+    return LabelledImages(
+        [each.pixels for each in slices],
+        goals,
+        [each.named(each.source.image) for each in slices],
+        [(each.source.image or each.source.goal, each.number) for each in slices],
+        paint,
+        next(filter(None, channel_names), None),
+        reading_of(classes, paint),
+        sources.unpaired,
+    )
+
+
+def _classes(slices: list[Slice], options: Options) -> Classes:
+    drawings = [each.goal.shapes for each in slices if isinstance(each.goal, Drawing)]
+    counted = {} if word(options.labels) == "classes" else without_counters(drawings)
+    if word(options.foreground) == word(options.background) == "auto":
+        sides = {_saved_foreground(path) for path in {each.source.goal for each in slices}}
+        options = options._replace(foreground=sides.pop() if len(sides) == 1 else None)
+    goals, names = [each.marked(counted) for each in slices], [each.named(each.source.goal) for each in slices]
+    classes = Classes(Legend(goals, names, [each.image for each in slices if each.image is not None]), options)
+    if counted:
+        classes.remarks.append("numbers at the ends of names only count objects (--labels classes keeps them)")
+    return classes
+
+
+def _saved_foreground(path: Path) -> str | None:
+    """A mask that cbrshell saved says which tone is its foreground."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        mark = verified(file)
+    return mark.foreground if mark else None
+
+
+def load_goal(
+    path: PathLike,
+    foreground: Any = "auto",
+    background: Any = "auto",
+    unpainted: Any = "auto",
+    labels: Any = "auto",
+    image: Any = None,
+    page: int | None = None,
+) -> Array:
+    """Read a painted goal, a label image, or a LabelMe, COCO or ImageJ annotation.
+
+    With two classes, the array is true on the foreground; with more it holds 0 for the background, then 1, 2 and so on.
+    It is masked where the goal is not painted. `foreground`, `background` and `unpainted` each take a name, colour or
+    number of the goal's; `foreground` also :dark or :light, and `unpainted` :none. `labels` is :classes or :instances.
+    `image`, an array or a path, is needed for ImageJ regions, COCO files and painted copies, and helps to tell strokes
+    and instances from classes. A stack needs `page`, the number of a slice, counted from 1.
+
+    Example:
+        (load-goal "cheque-goal.png")
+    """
+    is_path = isinstance(image, str | os.PathLike)
+    source = Sources([]).source(as_path(image) if is_path else None, as_path(path))
+    with open_image(source) if is_path or image is None else nullcontext(OneImage(image)) as images:
+        found = read_slice(source, images, page)
+    classes = _classes([found], Options(foreground, background, unpainted, labels))
+    classes.keep_numbers_in_order()
+    goal = classes.goal(0)
+    if found.number and len(classes.legend.marks) == 1:  # a blank slice of a stack is not painted
+        goal = np.ma.array(goal, mask=np.ones(goal.shape, bool))
+    return with_paint(goal, paint_for(classes))
