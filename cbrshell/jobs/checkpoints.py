@@ -9,7 +9,7 @@ import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.jobs.driver import Run
-from cbrshell.jobs.reach.digests import differing, in_words, reaches_code
+from cbrshell.jobs.reach.digests import differing, digest, in_words, reaches_code
 from cbrshell.jobs.reach.libraries import is_users, is_users_class
 from cbrshell.jobs.reach.members import Block
 from cbrshell.jobs.reach.reading import unnumbered
@@ -25,6 +25,8 @@ INTERVAL = 1.0  # seconds between checkpoints, unless writing them would take ov
 def fingerprint(value: Any) -> Any:
     """A short stand-in for data, equal only for equal data."""
     if isinstance(value, np.ndarray):
+        if value.dtype.hasobject or (hasattr(value, "mask") and value.dtype.kind == "f"):
+            return digest(value)
         content = np.ascontiguousarray(np.ma.filled(value.astype(np.int8), -1) if hasattr(value, "mask") else value)
         return [
             list(value.shape),
@@ -76,7 +78,7 @@ class Checkpoint:
         """Note what the run starts from, and take up the checkpoint if there is one. `caller` is entering the run."""
         job, inputs = run.job, run.job.inputs()
         self.settings = fingerprint({"job": job.name, **job.settings(), "seed": job.seed})
-        self.inputs = {name: digest for name, value in inputs.items() if (digest := data_digest(value))}
+        self.inputs = {name: known for name, value in inputs.items() if (known := data_digest(value))}
         code = {name: value for name, value in inputs.items() if name not in self.inputs or reaches_code(value)}
         self.code = Record(code | _users_part(run, caller), str(as_path(self.path).resolve()))
         if not as_path(self.path).exists():

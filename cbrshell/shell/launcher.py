@@ -5,6 +5,7 @@ import re
 import signal
 import sys
 from collections.abc import Callable
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 
 from cbrshell.dsl.printer import register_numpy
@@ -16,6 +17,8 @@ from cbrshell.shell.session import Session, decoded
 from cbrshell.storage.files import as_path, check_writable, identity, reporting
 from cbrshell.storage.overwriting import check_replaceable, note_written
 from cbrshell.support.checks import near_miss
+
+SCRIPT_VARIABLE = "CBRSHELL_SCRIPT"  # in the environment of the processes that a script starts
 
 
 def _launch(console: Console, program: Callable[[Session], object] | None, then_prompt: bool) -> int:
@@ -42,6 +45,13 @@ def _launch(console: Console, program: Callable[[Session], object] | None, then_
     return 0
 
 
+def _run_script(session: Session, path: str) -> None:
+    """`multiprocessing` starts a new process with the module that __main__'s spec names, or else its file as Python."""
+    session.module.__spec__ = ModuleSpec("cbrshell.cli.spawned", None)
+    os.environ[SCRIPT_VARIABLE] = str(as_path(path).resolve())
+    session.run_file(path)
+
+
 def run(console: Console, script: str | None, code: str | None, arguments: list[str], then_prompt: bool) -> int:
     """Run a script, code or standard input, as `python` would, or else the prompt."""
     if code is None and script is None and not then_prompt and not console.is_interactive:
@@ -55,7 +65,7 @@ def run(console: Console, script: str | None, code: str | None, arguments: list[
             console, lambda session: session.run(decoded(sys.stdin.buffer.read(), "<stdin>"), "<stdin>"), then_prompt
         )
     if script is not None:
-        return _launch(console, lambda session: session.run_file(script), then_prompt)
+        return _launch(console, lambda session: _run_script(session, script), then_prompt)
     return _launch(console, None, True)
 
 

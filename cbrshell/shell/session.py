@@ -37,11 +37,11 @@ class Session:
         streams.is_script = True
 
     @classmethod
-    def main(cls) -> "Session":
+    def main(cls, module: ModuleType | None = None) -> "Session":
         """The session of this process. Its module is __main__, so that sweeps send its functions whole."""
         sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder), _UsersHyFiles())
-        sys.modules["__main__"] = ModuleType("__main__")
         global_generators.seed(0)
+        sys.modules["__main__"] = module or ModuleType("__main__")
         return cls(sys.modules["__main__"])
 
     def _read(self, text: str, filename: str) -> Any:

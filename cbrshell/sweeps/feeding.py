@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 
 from cbrshell.sweeps.pools import Pool, WorkerDied
-from cbrshell.sweeps.trials import Report, Task, failure
+from cbrshell.sweeps.trials import Parcel, Report, Task, failure
 
 STOP_SECONDS = 5  # that a pool is given to let go of its workers
 
@@ -16,7 +16,7 @@ class Feeder:
     Reports arrive in `finished`, as does any error that ends the feeding.
     """
 
-    def __init__(self, pool: Pool, trial: bytes, tasks: list[Task]) -> None:
+    def __init__(self, pool: Pool, trial: Parcel, tasks: list[Task]) -> None:
         self.pool, self.trial = pool, trial
         self.waiting = {task.place: task for task in tasks}
         self.finished: queue.SimpleQueue[Report | BaseException] = queue.SimpleQueue()

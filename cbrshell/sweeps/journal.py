@@ -2,67 +2,85 @@
 
 import json
 import os
+import shutil
 import warnings
-from typing import IO, Any
+from typing import Any
 
 from cbrshell.errors import CbrError, CbrWarning
-from cbrshell.jobs.checkpoints import fingerprint
+from cbrshell.jobs.reach.reading import unnumbered
 from cbrshell.storage import documents
-from cbrshell.storage.files import PathLike, as_path, check_writable, reporting, write_text
+from cbrshell.storage.files import PathLike, as_path, check_writable, claim, replacing, reporting
 from cbrshell.storage.names import check_state_name
+from cbrshell.support.checks import whole
+from cbrshell.sweeps import data_files
+from cbrshell.sweeps.origins import Origin
 
 
 class ResultsFile:
-    """JSON lines: a header, and then each trial's row as it finishes."""
+    """JSON lines: a header, and then each trial's row as it finishes. All its rows have one `origin`."""
 
-    def __init__(self, path: PathLike, header: dict[str, Any]) -> None:
+    def __init__(self, path: PathLike, trial: str, settings: list[str], origin: Origin) -> None:
         check_state_name(path, "a results file", (".jsonl", ".ndjson", ".json"), '(save rows "rows.csv") gives CSV')
         check_writable(path)
-        self.path, self.rows = path, {}
-        if not as_path(path).exists() or not as_path(path).stat().st_size:
-            write_text(path, json.dumps(documents.header("results") | header) + "\n")
+        self.path, self.seed = as_path(path).absolute(), origin.seed
+        self.rows: dict[str, dict[str, Any]] = {}  # the outcomes of the trials that succeeded, by key
+        self.files: dict[str, str | None] = {}
+        header = documents.header("results") | {"trial": trial, "settings": settings} | origin.header()
         with reporting("read", path):
-            lines = as_path(path).read_bytes().splitlines()
-        self.header = self._checked_header(lines[0], header)
-        for line in map(_parsed, lines[1:]):
+            lines = self.path.read_bytes().splitlines() if self.path.exists() else []
+        if lines:
+            found = _checked_header(lines[0], header, path)
+            self._take_up(lines[1:], path)
+            if changes := origin.changes_from(found) + data_files.changed(self.files):
+                self._set_aside(path, changes)
+                lines = []
+            else:
+                header["seed"] = self.seed = whole("the seed in the results file", found.get("seed"), 0)
+        with replacing(path) as file:  # which gives an early file today's header, and ends a line that was cut short
+            file.writelines(line + b"\n" for line in [json.dumps(header).encode(), *lines[1:]])
+
+    def _take_up(self, lines: list[bytes], path: PathLike) -> None:
+        for line in map(_parsed, lines):
             if isinstance(line, dict) and "outcome" in line:  # a line cut short by a kill is run again
-                self.rows[line.get("key")] = documents.decode(line["outcome"], path)
-        with reporting("write", path):
-            self._file: IO[bytes] = as_path(path).open("ab")
-            if _parsed(lines[-1]) is None or not as_path(path).read_bytes().endswith(b"\n"):
-                self._file.write(b"\n")
+                self.files |= line.get("files", {})
+                if "error" not in (outcome := documents.decode(line["outcome"], path)):
+                    self.rows[line.get("key", "")] = outcome
 
-    def _checked_header(self, line: bytes, wanted: dict[str, Any]) -> dict[str, Any]:
-        found = _parsed(line)
-        documents.check_header(found, self.path)
-        if found.get("kind") != "results":
-            raise CbrError(f"{self.path} holds a {found.get('kind')}, not the results of a sweep")
-        for name in ("trial", "settings"):
-            if found.get(name) != wanted[name]:
-                raise CbrError(
-                    f"{self.path} is from another sweep: its {name} was {found.get(name)}, not {wanted[name]}"
-                )
-        if found.get("code") != wanted["code"]:
-            message = f"{wanted['trial']} has been edited since {self.path} was begun; its finished rows are kept"
-            warnings.warn(message, CbrWarning, stacklevel=2)
-        return found
+    def _set_aside(self, path: PathLike, changes: list[str]) -> None:
+        if self.rows:
+            kept = claim(f"{as_path(path).with_suffix('')}-stale", self.path.suffix)
+            with reporting("write", kept):
+                shutil.copy(self.path, kept)
+            message = f"{'; '.join(changes)}: all trials of {path} are run again, and its rows so far are in {kept}"
+            warnings.warn(message, CbrWarning, stacklevel=6)
+        self.rows, self.files = {}, {}
 
-    def add(self, key: str, settings: dict[str, Any], outcome: dict[str, Any]) -> dict[str, Any]:
+    def add(self, key: str, settings: dict[str, Any], outcome: dict[str, Any], files: dict[str, Any]) -> str | None:
+        """Write a row, with the `files` that it was the first to read. Returns what is amiss with it, if anything."""
         try:
-            encoded = documents.encode(outcome)
+            encoded, problem = documents.encode(outcome), None
         except CbrError as error:
-            outcome = {"result": None, "error": f"the result cannot go in a results file: {error}"}
-            encoded = documents.encode(outcome)
-        shown = {name: fingerprint(getattr(value, "__name__", value)) for name, value in settings.items()}
-        with reporting("write", self.path):
-            self._file.write(json.dumps({"settings": shown, "outcome": encoded, "key": key}).encode() + b"\n")
-            self._file.flush()
-        return outcome
+            problem = f"the result cannot go in a results file, so a rerun will make it again: {error}"
+            encoded = documents.encode({"result": None, "error": problem})
+        row = {"settings": settings, "outcome": encoded, "key": key} | ({"files": files} if files else {})
+        with reporting("write", self.path), self.path.open("ab") as file:
+            file.write(json.dumps(row).encode() + b"\n")
+        return problem
 
     def close(self) -> None:
-        with reporting("write", self.path), self._file:
-            self._file.flush()
-            os.fsync(self._file.fileno())
+        with reporting("write", self.path), self.path.open("ab") as file:
+            os.fsync(file.fileno())
+
+
+def _checked_header(line: bytes, wanted: dict[str, Any], path: PathLike) -> dict[str, Any]:
+    found = _parsed(line)
+    documents.check_header(found, path)
+    if found.get("kind") != "results":
+        raise CbrError(f"{path} holds a {found.get('kind')}, not the results of a sweep")
+    for name in ("trial", "settings"):
+        if unnumbered(str(found.get(name))) != unnumbered(str(wanted[name])):
+            raise CbrError(f"{path} is from another sweep: its {name} was {found.get(name)}, not {wanted[name]}")
+    return found
 
 
 def _parsed(line: bytes) -> Any:

@@ -1,6 +1,8 @@
-"""Where trials run: in processes on this machine, or on a Dask cluster."""
+"""What a pool of workers is, and the one that runs trials in processes on this machine."""
 
 import atexit
+import ctypes
+import multiprocessing
 import os
 import queue
 import signal
@@ -8,20 +10,18 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import islice
 from typing import Any, Protocol
 
-from cbrshell.errors import CbrError
 from cbrshell.support import process
 from cbrshell.support.lazy import deferred
-from cbrshell.sweeps.trials import Home, Report, Task, attempt
+from cbrshell.sweeps.trials import Home, Parcel, Report, Task, attempt
 
-joblib, loky = deferred("joblib"), deferred("joblib.externals.loky")
+loky = deferred("joblib.externals.loky")
 
 IDLE_SECONDS = 300  # that a worker waits for another sweep before it leaves
 WATCH_SECONDS = 0.5  # between a worker's looks at its parent
-CONNECT_SECONDS = 10  # that a scheduler has to answer
 THREAD_LIMITS = (  # each is 1 in a worker, since the workers already fill the cores
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -45,7 +45,7 @@ class Pool(Protocol):
     def opened(self) -> Any:
         """A context manager, inside which `run` may be called."""
 
-    def run(self, trial: bytes, tasks: Iterable[Task]) -> Iterator[Report]:
+    def run(self, trial: Parcel, tasks: Iterable[Task]) -> Iterator[Report]:
         """The reports as they finish. Tasks are taken only a little ahead of need. Raises `WorkerDied`."""
 
     def abandon(self) -> None:
@@ -61,7 +61,7 @@ class LocalPool:
     """Processes that one sweep has to itself. Those of `joblib.Parallel` are shared with all the caller's work."""
 
     def __init__(self, count: int) -> None:
-        self.count, self.home = count, Home(os.getcwd(), list(sys.path))
+        self.count, self.home = count, Home(os.getcwd(), list(sys.path), os.environ | dict.fromkeys(THREAD_LIMITS, "1"))
         self._executor: Any = None
         self._done: queue.SimpleQueue[Any] = queue.SimpleQueue()  # futures, or None to give up
 
@@ -70,12 +70,15 @@ class LocalPool:
         _block_ctrl_c()
         key = os.getpid(), self.count
         self._executor = _spare.pop(key, None)
-        yield
-        if self._executor:
+        with _allowing_children():
+            yield
+        if self._executor and multiprocessing.parent_process():  # at its exit, a child waits for its own children
+            self._executor.shutdown()
+        elif self._executor:
             _spare.clear()  # an executor that nothing refers to lets its workers go
             _spare[key] = self._executor
 
-    def run(self, trial: bytes, tasks: Iterable[Task]) -> Iterator[Report]:
+    def run(self, trial: Parcel, tasks: Iterable[Task]) -> Iterator[Report]:
         self._executor = self._executor or loky.ProcessPoolExecutor(
             self.count,
             timeout=IDLE_SECONDS,
@@ -85,11 +88,13 @@ class LocalPool:
         )
         waiting = iter(tasks)
         under_way: set[Any] = set()
-        is_idle = False
+        is_idle, is_first = False, True
         try:
             while not is_idle:
                 for task in islice(waiting, 2 * self.count - len(under_way)):  # each worker has its next at hand
-                    future = self._executor.submit(attempt, trial, task, self.home)
+                    with _hiding_ctrl_c() if is_first else nullcontext():  # which starts the workers
+                        future = self._executor.submit(attempt, trial, task, self.home)
+                    is_first = False
                     under_way.add(future)
                     future.add_done_callback(self._done.put)
                 is_idle = not under_way
@@ -109,6 +114,29 @@ class LocalPool:
 
     def abandon(self) -> None:
         self._done.put(None)
+
+
+@contextmanager
+def _allowing_children() -> Iterator[None]:
+    """A daemon, such as a worker of `multiprocessing.Pool`, may have no children lest they outlive it. Ours do not."""
+    this = multiprocessing.current_process()
+    was_daemon, this.daemon = this.daemon, False
+    try:
+        yield
+    finally:
+        this.daemon = was_daemon
+
+
+@contextmanager
+def _hiding_ctrl_c() -> Iterator[None]:
+    """On Windows it goes to every process of the console, but for those whose parent ignored it as they started."""
+    if sys.platform == "win32":
+        ctypes.windll.kernel32.SetConsoleCtrlHandler(None, True)
+    try:
+        yield
+    finally:
+        if sys.platform == "win32":
+            ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)
 
 
 def _block_ctrl_c() -> None:
@@ -134,42 +162,9 @@ def _start_worker(parent: int, parent_is_ours: bool) -> None:
 
 def _leave_with(parent: int) -> None:
     """End this worker when its parent is killed; it would otherwise idle for minutes."""
-    while os.getppid() == parent:
-        time.sleep(WATCH_SECONDS)
+    if sys.platform == "win32":  # where an orphan keeps its parent's number
+        multiprocessing.parent_process().join()
+    else:
+        while os.getppid() == parent:
+            time.sleep(WATCH_SECONDS)
     os._exit(1)
-
-
-class ClusterPool:
-    """The workers of the Dask scheduler at `address`, through joblib."""
-
-    def __init__(self, address: str) -> None:
-        self.address = address
-        self._client: Any = None
-
-    @contextmanager
-    def opened(self) -> Iterator[None]:
-        try:
-            import distributed
-        except ImportError:
-            raise CbrError('a sweep on a scheduler needs Dask: install cbrshell\'s "cluster" extra') from None
-        try:  # the default client would also be given the caller's own Dask work
-            self._client = distributed.Client(self.address, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise CbrError(f"cannot reach the Dask scheduler at {self.address}: {error}") from None
-        with self._client:
-            self._client.wait_for_workers(1)
-            with joblib.parallel_config("dask", n_jobs=-1, client=self._client):
-                yield
-
-    def run(self, trial: bytes, tasks: Iterable[Task]) -> Iterator[Report]:
-        from distributed import KilledWorker
-
-        calls = (joblib.delayed(attempt)(trial, task, None) for task in tasks)
-        try:
-            yield from joblib.Parallel(return_as="generator_unordered", batch_size=1)(calls)
-        except KilledWorker as error:
-            raise WorkerDied from error
-
-    def abandon(self) -> None:
-        if self._client:
-            self._client.close()

@@ -1,63 +1,43 @@
 """Sweeps: one function over a grid of settings, on local processes or a cluster."""
 
-import inspect
-import itertools
-import math
 import pickle
 import queue
+import time
 import warnings
 from collections.abc import Callable, Iterable
-from types import CodeType
 from typing import Any
 
 from cbrshell.errors import CbrError, CbrWarning
 from cbrshell.jobs import driver, streams
-from cbrshell.jobs.checkpoints import fingerprint
+from cbrshell.jobs.hosts import scope
 from cbrshell.jobs.job import Job
+from cbrshell.jobs.reach.digests import Parts, parts
 from cbrshell.jobs.user_code import Redefinable
-from cbrshell.storage import documents
 from cbrshell.storage.files import PathLike
-from cbrshell.support.checks import instance, whole
+from cbrshell.support.checks import whole
 from cbrshell.support.hooks import poll
 from cbrshell.support.lazy import deferred
 from cbrshell.support.threads import cores
+from cbrshell.sweeps import data_files, trials
+from cbrshell.sweeps.data_files import DataFiles
+from cbrshell.sweeps.grids import Grid
 from cbrshell.sweeps.journal import ResultsFile
+from cbrshell.sweeps.origins import Origin
 from cbrshell.sweeps.tables import Table
-from cbrshell.sweeps.trials import Report, Task, parcel, pickled
+from cbrshell.sweeps.trials import Report, Task
 
 pools, feeding = deferred("cbrshell.sweeps.pools"), deferred("cbrshell.sweeps.feeding")
+cluster = deferred("cbrshell.sweeps.cluster")
 
-MAX_TRIALS = 1_000_000
 MAX_WORKERS = 1024
-SEED_DIGITS = streams.SEED_BITS // 4  # hexadecimal digits of a trial's key that go into its seed
-
-
-def _plain(value: Any) -> Any:
-    """A Hy keyword as its name, since options take either."""
-    return value.name if type(value).__name__ == "Keyword" else value
-
-
-def _key(settings: dict[str, Any]) -> str:
-    """What identifies a trial, wherever it stands in the grid. A function is known by its name."""
-    named = {name: getattr(value, "__name__", value) for name, value in settings.items()}
-    return documents.digest(fingerprint(named))
-
-
-def _code_of(code: Any) -> Any:
-    """What a function does, without its place in its file."""
-    if isinstance(code, frozenset):
-        return sorted(map(repr, code))
-    if not isinstance(code, CodeType):
-        return repr(code)
-    return [code.co_code.hex(), code.co_names, [_code_of(constant) for constant in code.co_consts]]
 
 
 class Sweep(Job):
     """Call `trial` with every combination of the settings in `grid`, on all cores, and return the rows in grid order.
 
     A setting named "seed" also seeds the trial's random stream. A trial that fails gives a row with its "error". With
-    a `results` file, rows are written as they finish and a rerun does only what is missing or failed. `scheduler` is
-    the address of a Dask scheduler.
+    a `results` file, rows are written as they finish and a rerun does only what is missing or failed, or all of them if
+    anything that the trial uses has changed. `scheduler` is the address of a Dask scheduler.
 
     Example:
         (sweep (fn [hidden seed] (* hidden seed)) {"hidden" [10 20] "seed" (range 2)})
@@ -77,41 +57,42 @@ class Sweep(Job):
     ) -> None:
         super().__init__(seed)
         self.trial = Redefinable("the trial", trial)
-        self.axes = _axes(grid)
-        self.grid = [dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())]
-        _check_call(trial, self.axes)
-        self.keys = [_key(settings) for settings in self.grid]
+        self.grid = Grid(grid)
+        self.grid.check_fits(trial)
         self.workers = cores() if workers is None else whole("workers", workers, 1, MAX_WORKERS)
-        self.scheduler, self.outcomes = scheduler, {}
+        # A trial that waited for the cluster's workers would be holding one of them, and perhaps the last.
+        self.scheduler = None if trials.is_on_cluster.get() else scheduler
+        self.outcomes: dict[int, dict[str, Any]] = {}
         self.warnings: list[str] = []
-        self._parcel = parcel(trial)
+        self._parcel = trials.parcel(trial, self.grid.axes)
+        self._files: DataFiles | None = None  # where rows are to outlast the run
         self._feeder: Any = None
-        self._journal = None
+        self._journal: ResultsFile | None = None
         if results is not None:
-            code = documents.digest(_code_of(getattr(trial, "__code__", None)))
-            header = {"trial": self.trial.name, "settings": sorted(self.axes), "code": code, "seed": self.seed}
-            self._journal = ResultsFile(results, header)
-            self.seed = whole("the seed in the results file", self._journal.header.get("seed"), 0)
-            known = ((place, self._journal.rows.get(key)) for place, key in enumerate(self.keys))
-            self.outcomes = {place: outcome for place, outcome in known if outcome and "error" not in outcome}
+            stream = str(streams.current().bit_generator.state["state"]["inc"]) if seed is None else None
+            self._go_on_with(results, Origin(trial, self._reach(), self.seed, stream, "seed" in self.grid.axes))
         self.total = len(self.grid) - len(self.outcomes)
+
+    def _reach(self) -> Parts:
+        operations = {f"operation {name}": entry for name, entry in trials.own_operations().items()}
+        return parts({"trial": self.trial.function} | operations)
+
+    def _go_on_with(self, path: PathLike, origin: Origin) -> None:
+        self._journal = journal = ResultsFile(path, self.trial.name, sorted(self.grid.axes), origin)
+        self.seed, self._files = journal.seed, DataFiles(journal.files)
+        self.outcomes = {place: journal.rows[key] for place, key in enumerate(self.grid.keys) if key in journal.rows}
 
     @property
     def done(self) -> bool:  # type: ignore[override]
         return len(self.outcomes) == len(self.grid)
 
     def _task(self, place: int) -> Task:
-        settings = self.grid[place]
-        if "seed" in settings:
-            seed = streams.draw_seed(settings["seed"])
-        else:
-            seed = self.seed ^ int(self.keys[place][:SEED_DIGITS], 16)
-        return Task(place, pickled("a setting", {_argument(name): value for name, value in settings.items()}), seed)
+        return Task(place, trials.pickled("a setting", self.grid.arguments(place)), self.grid.seed(place, self.seed))
 
     def advance(self, most: int) -> None:
         if self._feeder is None:
             tasks = [self._task(place) for place in range(len(self.grid)) if place not in self.outcomes]
-            pool = pools.ClusterPool(self.scheduler) if self.scheduler else pools.LocalPool(self.workers)
+            pool = cluster.ClusterPool(self.scheduler) if self.scheduler else pools.LocalPool(self.workers)
             self._feeder = feeding.Feeder(pool, self._parcel, tasks)
         while True:
             try:
@@ -120,16 +101,18 @@ class Sweep(Job):
             except queue.Empty:
                 poll()
                 driver.abandon_step_if_stopped()
+                _abandon_step_if_late()
 
     def _record(self, arrival: Report | BaseException) -> None:
         if isinstance(arrival, BaseException):
             raise arrival
         place, outcome = arrival.place, pickle.loads(arrival.outcome)
-        if "warning" in outcome:
-            self.warnings.append(outcome.pop("warning"))
-        self.outcomes[place] = (
-            self._journal.add(self.keys[place], self.grid[place], outcome) if self._journal else outcome
-        )
+        warning, self.outcomes[place] = outcome.pop("warning", None), outcome
+        files = self._files.note(arrival.opened) if self._files else {}
+        if self._journal:
+            warning = self._journal.add(self.grid.keys[place], self.grid.shown[place], outcome, files) or warning
+        if warning:
+            self.warnings.append(warning)
         self.steps += 1
 
     def close(self) -> None:
@@ -144,7 +127,9 @@ class Sweep(Job):
 
     @property
     def result(self) -> Table:
-        table = Table((self.grid[place] | self.outcomes[place] for place in sorted(self.outcomes)), self.axes)
+        table = Table(
+            (self.grid.settings[place] | self.outcomes[place] for place in sorted(self.outcomes)), self.grid.axes
+        )
         table.provenance = (self.provenance(),)
         return table
 
@@ -156,42 +141,31 @@ class Sweep(Job):
                 warnings.warn(summary, CbrWarning, stacklevel=5)
         return self.result
 
+    def shortfall(self) -> str | None:
+        return "the sweep ended before any trial had finished" if len(self.grid) and not self.outcomes else None
+
     def settings(self) -> dict[str, Any]:
         return {"trial": self.trial.name}
 
     def inputs(self) -> dict[str, Any]:
-        return {"grid": self.keys}
+        """The trial as digests, not as itself: the workers keep it as it was, though it be defined again."""
+        self._files = self._files or DataFiles({})
+        return {"grid": self.grid.keys} | self._reach()
 
     def state(self) -> dict[str, Any]:
-        return {"outcomes": self.outcomes}
+        return {"outcomes": self.outcomes, "files": self._files.digests if self._files else {}}
 
     def restore(self, state: dict[str, Any]) -> None:
+        files = state.get("files", {})
+        if changes := data_files.changed(files):
+            raise CbrError(
+                f"the sweep's checkpoint is from another run: {'; '.join(changes)}. Delete it to start afresh"
+            )
         self.outcomes |= state["outcomes"]
+        self._files = DataFiles(files | (self._files.digests if self._files else {}))
 
 
-def _argument(name: str) -> str:
-    if name.replace("-", "_").isidentifier():
-        return name.replace("-", "_")
-    import hy
-
-    return str(hy.mangle(name))
-
-
-def _axes(grid: Any) -> dict[str, list[Any]]:
-    axes = {}
-    for name, values in instance("the grid", grid, dict, 'a dict such as {"seed" (range 4)}').items():
-        name = instance("the name of a setting", _plain(name), str, "a string or a keyword")
-        if name in ("result", "error"):
-            raise CbrError(f"a setting cannot be named {name}, which is a column of the rows")
-        if isinstance(values, str) or not isinstance(values, Iterable):
-            raise CbrError(f"the setting {name} needs a list of values, such as [{values}]")
-        axes[name] = [_plain(value) for value in itertools.islice(values, MAX_TRIALS + 1)]
-    whole("the number of trials", math.prod(map(len, axes.values())), 0, MAX_TRIALS)
-    return axes
-
-
-def _check_call(trial: Callable[..., Any], names: Iterable[str]) -> None:
-    try:
-        inspect.signature(trial).bind(**dict.fromkeys(map(_argument, names)))
-    except TypeError as error:
-        raise CbrError(f"the grid's settings must be the trial's parameters: {error}") from None
+def _abandon_step_if_late() -> None:
+    """The driver looks at the clock between steps, but a trial may never end, nor a worker come."""
+    if any(time.perf_counter() - run.started >= run.seconds for run in scope.get().running[-1:]):
+        raise driver.StepAbandoned from None

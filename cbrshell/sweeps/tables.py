@@ -2,6 +2,7 @@
 
 import numbers
 import statistics
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,15 +17,15 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, numbers.Real) or getattr(value, "dtype", None) == bool and not value.shape  # noqa: E721
 
 
-def _flattened(row: dict[str, Any]) -> dict[str, Any]:
-    """The row with a column for each entry of a result that is a dict."""
+def _flattened(row: dict[str, Any], taken: set[str]) -> dict[str, Any]:
+    """The row with a column for each entry of a result that is a dict. Other columns have `taken` some names."""
     result = row.get("result")
     if not isinstance(result, dict):
         return row
     rest = {name: value for name, value in row.items() if name != "result"}
     names = (str(name).removeprefix(":") for name in result)
     return rest | {
-        f"result {name}" if name in rest else name: value for name, value in zip(names, result.values(), strict=True)
+        f"result {name}" if name in taken else name: value for name, value in zip(names, result.values(), strict=True)
     }
 
 
@@ -42,7 +43,8 @@ class Table(list[dict[str, Any]], Saved):
 
     def flat(self) -> tuple[list[str], list[dict[str, Any]]]:
         """Column names, and rows in which a result that is a dict is spread over columns."""
-        rows = [_flattened(row) for row in self]
+        taken = {name for row in self for name in row} - {"result"}
+        rows = [_flattened(row, taken) for row in self]
         names = dict.fromkeys(
             [*self.settings, *(name for row in rows for name, value in row.items() if value is not None)]
         )
@@ -88,14 +90,18 @@ def summarise(table: Table, over: str = "seed") -> Table:
     kept = [name for name in table.settings if name != over]
     measures = [name for name in names if name not in table.settings and any(_is_number(row.get(name)) for row in rows)]
     groups: dict[str, list[dict[str, Any]]] = {}
-    for row in rows:
-        groups.setdefault(repr([row[name] for name in kept]), []).append(row)
+    successes: Counter[str] = Counter()
+    for row, unspread in zip(rows, table, strict=True):
+        key = repr([row[name] for name in kept])
+        groups.setdefault(key, []).append(row)
+        successes[key] += "error" not in unspread
     summary = Table(settings=kept)
-    for group in groups.values():
-        line = {name: group[0][name] for name in kept} | {"trials": sum("error" not in row for row in group)}
+    for key, group in groups.items():
+        line = {name: group[0][name] for name in kept} | {"trials": successes[key]}
         for name in measures:
             values = [float(row[name]) for row in group if _is_number(row.get(name))]
-            line[name] = statistics.fmean(values) if values else None
-            line[f"{name} sd"] = _deviation(values) if len(values) > 1 else None
+            column = f"result {name}" if name in line else name
+            line[column] = statistics.fmean(values) if values else None
+            line[f"{column} sd"] = _deviation(values) if len(values) > 1 else None
         summary.append(line)
     return summary

@@ -69,11 +69,14 @@ def test_a_rerun_does_only_what_is_missing():
         c.sweep(lambda x: x, {"x": [1]}, results="rows.jsonl")
 
 
-def test_a_rerun_tries_failed_trials_again_and_tells_of_an_edit():
+def test_a_rerun_tries_failed_trials_again():
+    def trial(x):
+        return 7 // (x + Path("mended").exists())
+
     with pytest.warns(c.CbrWarning, match="1 of 2 trials failed"):
-        c.sweep(lambda x: 1 // x, {"x": [0, 1]}, results="rows.jsonl", workers=1)
-    with pytest.warns(c.CbrWarning, match="has been edited"):
-        assert results(c.sweep(lambda x: 7, {"x": [0, 1]}, results="rows.jsonl", workers=1)) == [7, 1]
+        c.sweep(trial, {"x": [0, 1]}, results="rows.jsonl", workers=1)
+    Path("mended").touch()
+    assert results(c.sweep(trial, {"x": [0, 1]}, results="rows.jsonl", workers=1)) == [7, 7]
 
 
 def test_a_trials_seed_follows_its_settings_and_not_its_place():
@@ -84,7 +87,7 @@ def test_a_trials_seed_follows_its_settings_and_not_its_place():
 
 
 @pytest.mark.parametrize("path", sorted(GOLDEN.glob("*/results.jsonl")), ids=lambda path: path.parent.name)
-@pytest.mark.filterwarnings("ignore:trial has been edited")  # its bytecode differs from one Python to the next
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the early ones know a trial by Python 3.11's bytecode")
 def test_a_released_results_file_is_gone_on_with(path):
     rows = unfinished.sweep([3, 5], shutil.copy(path, "rows.jsonl"))
     assert sorted(ran.name for ran in Path().glob("ran-*")) == ["ran-5-0", "ran-5-1"]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from types import FunctionType
 from typing import Any
 
-from cbrshell.jobs.reach.members import ATOMS, describe
+from cbrshell.jobs.reach.members import ATOMS, describe, spelling
 from cbrshell.jobs.reach.names import Member
 from cbrshell.jobs.reach.reading import unnumbered
 
@@ -38,7 +38,7 @@ def walk(roots: dict[str, Any]) -> Iterator[tuple[str, Member, str]]:
             counts[path] += 1
             seen[id(member.value)] = f"as {path} {counts[path]}", member.value
         if all(type(one.value) in ATOMS and not one.name for one in members):  # spares a long list the queue
-            text, members = repr([text, *(describe(one.value)[0] for one in members)]), []
+            text, members = repr([text, *(spelling(one.value) for one in members)]), []
         yield path, member, repr((text, [unnumbered(one.name) for one in members]))
         for one in members:
             inner = path + INTO + unnumbered(one.name)

@@ -1,6 +1,7 @@
 """Bytecode as a graph of steps, without what depends on the layout of the source or, mostly, on Python's version."""
 
 import dis
+import sys
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -69,13 +70,13 @@ def steps_of(code: CodeType, entered_at: int | None = None) -> list[Step]:
 
     graph: dict[float, Step] = {}  # by offset; the later parts of a fused instruction take fractions
     passes: dict[int, int] = {guard: END}
-    for one, following in zip(instructions, [*instructions[1:], None], strict=True):
+    for last, one, following in zip([None, *instructions], instructions, [*instructions[1:], None], strict=False):
         after = END if following is None or one.opname in FINAL else following.offset
         jump = one.argval if one.opcode in dis.hasjrel else END
         actions = _actions(one, code)
         if following and following.opname == "STORE_NAME" and following.argval in PLACES:
             actions = [("CONSTANT", None)]
-        if not actions:
+        if not actions or (last and (last.opname, one.opname) == ("END_FOR", "POP_TOP") and sys.version_info[1] == 13):
             passes[one.offset] = after if jump == END else jump
         elif is_inside(one.offset):
             places = [one.offset + part / len(actions) for part in range(len(actions))]

@@ -10,14 +10,14 @@ import re
 import sys
 import time
 from collections.abc import Mapping
-from types import BuiltinMethodType, FunctionType, GeneratorType, MappingProxyType, MethodType, ModuleType
+from types import BuiltinMethodType, CodeType, FunctionType, GeneratorType, MappingProxyType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cbrshell.jobs.job import Job
 from cbrshell.jobs.reach.libraries import is_users, is_users_class, is_users_module, library_name
-from cbrshell.jobs.reach.names import Member, reached
+from cbrshell.jobs.reach.names import Member, reached, was_read_from
 from cbrshell.jobs.reach.reading import read, unnumbered
 
 Description = tuple[str, list[Member]]
@@ -29,8 +29,6 @@ FITTINGS = {
     *("matplotlib", "mpl_toolkits", "tqdm", "rich", "IPython", "ipywidgets", "ipykernel", "logging", "tempfile", "os"),
     *("threading", "queue", "multiprocessing", "concurrent", "distributed", "weakref", "_abc", "_pytest"),
 }
-CLOCKS = {clock: clock() for clock in (time.time, time.monotonic, time.perf_counter)}
-BEFORE_IMPORT = 60  # seconds for which a program may have run when this module is imported
 
 
 class Block(NamedTuple):
@@ -43,7 +41,9 @@ class Block(NamedTuple):
 def describe(value: Any) -> Description:
     kind = type(value)
     if kind in ATOMS:
-        return "a time" if kind is float and _is_a_time(value) else hex(value) if kind is int else ascii(value), []
+        return "a time" if was_read_from(time.time, value) else spelling(value), []
+    if kind is CodeType:
+        return read(value).text, []
     if kind is Block:
         reading = read(value.frame.f_code, value.entered_at)
         return reading.text, reached(reading, value.frame.f_locals, value.frame.f_globals)
@@ -69,6 +69,10 @@ def describe(value: Any) -> Description:
     return _instance(value) if is_users_class(kind) else _library_object(value)
 
 
+def spelling(atom: Any) -> str:
+    return hex(atom) if type(atom) is int else ascii(atom)  # Python refuses to write a huge number in decimal
+
+
 def _unnamed(*values: Any) -> list[Member]:
     return [Member("", value) for value in values]
 
@@ -80,13 +84,6 @@ def _attributes(names: Mapping[str, Any], owner: Any = None) -> list[Member]:
         for name, value in sorted(names.items())
         if not name.startswith(("__", "_hy_")) or (inspect.isroutine(value) and not name.startswith("__annotate"))
     ]
-
-
-def _is_a_time(value: float) -> bool:
-    """Whether it was read from a clock by this process, as the start from which a clause reports its progress is."""
-    return any(value - first + BEFORE_IMPORT >= 0 and value <= clock() for clock, first in CLOCKS.items()) and (
-        value > BEFORE_IMPORT and value != round(value, 3)
-    )
 
 
 def _sort_key(item: Any) -> str:
@@ -131,7 +128,7 @@ def _array(array: Any) -> Description:
 def _library_object(value: Any) -> Description:
     kind, name = type(value), library_name(type(value))
     package = name.partition(".")[0]
-    if package in FITTINGS or (kind is datetime.datetime and _is_a_time(value.timestamp())):
+    if package in FITTINGS or (kind is datetime.datetime and was_read_from(time.time, value.timestamp())):
         return name, []
     if package == "cbrshell" and hasattr(kind, "identity"):
         return name, _unnamed(value.identity())

@@ -3,8 +3,9 @@
 import importlib
 import importlib.util
 import sys
+import time
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -14,6 +15,8 @@ from cbrshell.jobs.reach.reading import Reading, Use
 LOGS = (list, set, deque)
 LOGGING = ("append", "extend", "add")  # what a log holds already cannot matter to code that only does these
 EVALUATORS = {"eval", "exec", "globals"}
+CLOCKS = {clock: clock() for clock in (time.time, time.monotonic, time.perf_counter)}
+BEFORE_IMPORT = 60  # seconds for which a program may have run when this module is imported
 
 
 class Member(NamedTuple):
@@ -22,6 +25,11 @@ class Member(NamedTuple):
     name: str  # empty if it has none
     value: Any
     owner: Any = None  # the module or class whose attribute it is
+
+
+def was_read_from(clock: Callable[[], float], value: Any) -> bool:
+    """Whether this process may have, as it does the start from which a clause reports the time. That never counts."""
+    return type(value) is float and CLOCKS[clock] - BEFORE_IMPORT <= value <= clock() and value != round(value, 3)
 
 
 def reached(reading: Reading, local: Mapping[str, Any], shared: dict[str, Any]) -> list[Member]:
@@ -41,6 +49,10 @@ def reached(reading: Reading, local: Mapping[str, Any], shared: dict[str, Any]) 
             members += _followed(Member(name, shared[name], owner), attributes)
     for name in imports:
         members += [Member(name, module) for module in _imported(name, shared.get("__package__"))]
+    words = {*reading.words, *(use.name for use in uses)}
+    for clock in (time.monotonic, time.perf_counter):  # their readings are small, and could be taken for other numbers
+        if clock.__name__ in words:
+            members = [member for member in members if not was_read_from(clock, member.value)]
     return list({(member.name, id(member.value)): member for member in members}.values())
 
 
