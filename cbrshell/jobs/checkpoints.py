@@ -9,7 +9,8 @@ import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.jobs.driver import Run
-from cbrshell.jobs.reach.digests import differing, digest, in_words, reaches_code
+from cbrshell.jobs.job import Job
+from cbrshell.jobs.reach.digests import Parts, differing, digest, in_words, parts, reaches_code
 from cbrshell.jobs.reach.libraries import is_users, is_users_class
 from cbrshell.jobs.reach.members import Block
 from cbrshell.jobs.reach.reading import unnumbered
@@ -52,6 +53,15 @@ def _comparable(setting: Any) -> Any:
     return unnumbered(setting) if isinstance(setting, str) else setting
 
 
+def _arguments(job: Job) -> Parts:
+    """What a job of the user's own was made with, as far as its attributes showed when it was first given a checkpoint."""
+    own = vars(job)
+    if is_users_class(type(job)) and "_begun_with" not in own:
+        drivers = ("steps", "seed", "stream", "_changes")
+        own["_begun_with"] = parts({"job": {name: own[name] for name in sorted(own) if name not in drivers}})
+    return own.get("_begun_with", {})
+
+
 def _is_ours(action: Any) -> bool:
     """The subcommands' clauses only show progress, and only on a terminal."""
     return str(getattr(action, "__module__", "")).startswith("cbrshell.cli.")
@@ -64,7 +74,7 @@ def _users_part(run: Run, caller: FrameType) -> dict[str, Any]:
         are_in_place = any(clause.action is None for clause in clauses) and is_users(caller.f_code.co_filename)
         own["clauses"] = [*map(tuple, clauses), Block(caller, caller.f_lasti) if are_in_place else None]
     if is_users_class(type(run.job)):
-        own["job"] = run.job
+        own["job's class"] = type(run.job)
     return own
 
 
@@ -80,6 +90,7 @@ class Checkpoint:
         self.settings = fingerprint({"job": job.name, **job.settings(), "seed": job.seed})
         self.inputs = {name: known for name, value in inputs.items() if (known := data_digest(value))}
         code = {name: value for name, value in inputs.items() if name not in self.inputs or reaches_code(value)}
+        self.inputs |= _arguments(job)
         self.code = Record(code | _users_part(run, caller), str(as_path(self.path).resolve()))
         if not as_path(self.path).exists():
             return

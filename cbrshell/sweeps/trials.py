@@ -116,6 +116,7 @@ def attempt(trial: Parcel, task: Task, home: Home | None) -> Report:
         with _turn, warnings.catch_warnings(record=True) as caught, _unpacked(trial) as function:
             settings = pickle.loads(task.settings)
             with streams.using(streams.Stream(task.seed)), data_files.watching() as opened:
+                streams.borrow_globals()
                 outcome = {"result": function(**settings)}
             if caught:
                 outcome["warning"] = str(caught[0].message)

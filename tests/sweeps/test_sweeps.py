@@ -38,7 +38,7 @@ def test_results_do_not_depend_on_the_workers():
     net, data = c.backprop_net([2, 4, 1]), c.patterns(c.uniform(99, 2), c.uniform(99))
 
     def trial(steps):  # trains a net that all trials share
-        return float(c.train(net, data, steps=steps).parameters.sum()) + c.uniform()
+        return float(c.train(net, data, steps=steps).parameters.sum()) + c.uniform() + np.random.rand()
 
     one, three = (c.sweep(trial, {"steps": range(1, 7)}, workers=count, seed=1) for count in (1, 3))
     assert one == three and len(set(results(one))) == 6 and net.age == 0

@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cbrshell.jobs.job import Job
 from cbrshell.jobs.reach.libraries import is_users, is_users_class, is_users_module, library_name
 from cbrshell.jobs.reach.names import Member, reached, was_read_from
 from cbrshell.jobs.reach.reading import read, unnumbered
@@ -62,10 +61,6 @@ def describe(value: Any) -> Description:
         return "dict", _unnamed(*value) + values
     if issubclass(kind, np.ndarray | np.generic):
         return _array(value)
-    if issubclass(kind, Job):  # where it has got to is the checkpoint's own business
-        return "a job", _unnamed(kind) + [
-            one for one in _attributes(vars(value)) if one.name not in ("steps", "seed", "stream")
-        ]
     return _instance(value) if is_users_class(kind) else _library_object(value)
 
 

@@ -33,7 +33,7 @@ class Record:
         first, last, now = saved["start"].get(path), saved["last"].get(path), self.start.get(path)
         if now == last and (first is None or now is None or now.startswith(CODE)):
             return True  # it was defined again at break>, and the script has since been given that definition
-        is_the_runs_own = first != last or path in _moved[self.place]
+        is_the_runs_own = first != last or path in _moved[self.place] or None in (first, now)
         return is_the_runs_own and self._origin(path) == saved["origins"].get(path)
 
     def data(self) -> dict[str, Any]:
