@@ -177,6 +177,19 @@ def test_masks_are_painted_in_stacks_as_in_images(numbers):
         assert not numbers or np.array_equal(picture, np.take(numbers, IMAGE < 100))
 
 
+def test_each_of_many_classes_gets_its_scores_under_a_safe_name():
+    paint = Paint([(0, 0, 0, 255), (255, 0, 0, 255), (0, 0, 255, 255)], ["../up", "a/b: é", "?" * 200])
+    (first, second, dark), (_, _, darker) = darker_than(170).lookups[0], darker_than(80).lookups[0]
+    three = Filter([(first, second, [*dark, *darker])], paint=paint)
+    tifffile.imwrite("z.tif", SLICES[:, 0])
+    assert not c.apply_to_files(three, [write("a.png"), "z.tif"], "out", scores=True).problems
+    assert names("out") == [name.format(end) for name in ("a-{}.png", "z-{}.tif") for end in ("0-up", "1-a-b-é", "2")]
+    for pixels in (np.array(Image.open("out/a-1-a-b-é.png")), tifffile.imread("out/z-1-a-b-é.tif")[0]):
+        np.testing.assert_allclose(1 - pixels / 255, three.scores(IMAGE)[..., 1], atol=0.51 / 255)
+    c.apply_to_files(three, ["z.tif"], "masks")
+    np.testing.assert_array_equal(tifffile.imread("masks/z.tif")[0], paint.marks[three(IMAGE)])
+
+
 def test_a_stack_that_fails_or_is_stopped_leaves_the_old_one(dark):
     pixels = SLICES.reshape(6, 24, 32) / np.float32(255)
     tifffile.imwrite("a.tif", pixels)

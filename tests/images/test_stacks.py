@@ -148,6 +148,14 @@ def test_an_image_under_its_thumbnail_is_found():
     same(c.load_image("x.tif"), GREY)
 
 
+@pytest.mark.parametrize("dialect", ["imagej", "ome", "shaped"])
+@pytest.mark.parametrize("compression", ["raw", "tiff_lzw"])
+def test_a_slice_saved_with_the_description_of_its_stack_is_one_image(dialect, compression):
+    with tifffile.TiffFile(written(np.stack([GREY] * 5), metadata={"axes": "ZYX"}, **{dialect: True})) as tiff:
+        Image.fromarray(GREY).save("slice.tif", description=tiff.pages[0].description, compression=compression)
+    same(c.load_image("slice.tif"), GREY)
+
+
 def test_raw_keeps_indices_and_labels():
     labels = GREY.astype(np.uint32) + 2**31
     with open_stack(written(labels, byteorder=">")) as stack:

@@ -27,6 +27,7 @@ _IN_A_SLICE = "YXCS"  # tifffile's letters for rows, columns, channels, and the 
 _WITH_AXES = ("ome", "imagej", "lsm", "stk", "fluoview", "sis", "scanimage")
 _SLIDES = ("svs", "scn", "qpi", "ndpi", "bif", "philips")  # their pyramids and labels are not flagged as such
 _NOT_THE_SPECIMEN = ("thumbnail", "label", "macro", "overview", "label image", "macro image")
+_PADDING = 16  # bytes that may follow the last pixel of a file
 
 tifffile = deferred("tifffile")
 
@@ -147,7 +148,10 @@ def _described_series(tiff: Any) -> list[_Series]:
     if not is_array and not any(getattr(tiff, f"is_{kind}") for kind in _WITH_AXES + _SLIDES):
         return []
     found = [series for series in tiff.series if series.kind not in ("generic", "uniform")]
-    if not found and tiff.is_imagej and tiff.imagej_metadata.get("images", 1) > len(tiff.pages):
+    if len(tiff.pages) == 1 and not _has_more_pixels(first):
+        # An editor that saves one slice of a stack often keeps the description of the whole.
+        found = [series for series in found if series.size == first.size]
+    elif not found and tiff.is_imagej and len(tiff.pages) == 1 < tiff.imagej_metadata.get("images", 1):
         raise ValueError("it is cut short")
     return [
         _Series(_axes_of(series), series.shape, lambda page=series.keyframe: page, _page_reader(series), number)  # type: ignore[misc]
@@ -155,6 +159,12 @@ def _described_series(tiff: Any) -> list[_Series]:
         if _is_whole_size(series.keyframe) and not series.keyframe.is_subifd
         if number == 0 or series.name.lower() not in _NOT_THE_SPECIMEN
     ]
+
+
+def _has_more_pixels(page: Any) -> bool:
+    """Whether the file goes on after the pixels of its only directory, as ImageJ's largest stacks do."""
+    end = page.dataoffsets[0] + page.nbytes
+    return page.is_final and page.offset < end < page.parent.filehandle.size - _PADDING
 
 
 def _described_size(page: Any) -> int:
