@@ -14,6 +14,7 @@ import cbrshell as c
 from cbrshell.filters.batches import plan
 from cbrshell.filters.batches.batch import Batch
 from cbrshell.filters.filter import Filter
+from cbrshell.images.depth import Scaling
 from cbrshell.images.paint import Paint
 from cbrshell.jobs.driver import Run
 
@@ -180,7 +181,7 @@ def test_masks_are_painted_in_stacks_as_in_images(numbers):
 def test_each_of_many_classes_gets_its_scores_under_a_safe_name():
     paint = Paint([(0, 0, 0, 255), (255, 0, 0, 255), (0, 0, 255, 255)], ["../up", "a/b: é", "?" * 200])
     (first, second, dark), (_, _, darker) = darker_than(170).lookups[0], darker_than(80).lookups[0]
-    three = Filter([(first, second, [*dark, *darker])], paint=paint)
+    three = Filter([(first, second, *dark, *darker)], paint=paint)
     tifffile.imwrite("z.tif", SLICES[:, 0])
     assert not c.apply_to_files(three, [write("a.png"), "z.tif"], "out", scores=True).problems
     assert names("out") == [name.format(end) for name in ("a-{}.png", "z-{}.tif") for end in ("0-up", "1-a-b-é", "2")]
@@ -200,6 +201,17 @@ def test_a_stack_that_fails_or_is_stopped_leaves_the_old_one(dark):
     tifffile.imwrite("a.tif", pixels)
     assert "a.tif, slice 5" in c.apply_to_files(darker_than(9), ["a.tif"], "out").problems[0]
     assert names("out") == ["a.tif"] and Path("out/a.tif").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("scaling", "gain", "offset"), [(Scaling("16-bit", 1000, 3550), 10, 1000), (Scaling(), 257, 0)]
+)
+def test_a_dark_slice_does_not_put_its_stack_in_doubt(scaling, gain, offset):
+    filter, dim = darker_than(100, scaling=scaling), IMAGE.astype(np.uint16)
+    tifffile.imwrite("a.tif", np.stack([dim, dim * gain + offset])), tifffile.imwrite("b.tif", np.stack([dim, 0 * dim]))
+    (problem,) = c.apply_to_files(filter, ["a.tif", "b.tif"], "out").problems
+    np.testing.assert_array_equal(tifffile.imread("out/a.tif"), [0 * dim, MASKS[0, 0]])
+    assert problem.startswith("b.tif, slice 1: the image is 16-bit") and filter.scaling is scaling
 
 
 def test_a_stack_is_never_held_whole(dark):

@@ -65,9 +65,10 @@ class Batch(Job):
             self.folder.mkdir(parents=True, exist_ok=True)
         self.destination = self.folder
         self.least = SLICES_PER_CORE * cores()
-        self._output: Output = Scores(self.filter) if self.scores else Masks(self.filter, self.threshold)
+        self._output: Output = Scores(self.filter.paint) if self.scores else Masks(self.filter.paint, self.threshold)
         self._finished: dict[str, list[Any]] = {}  # for each source, the stamps of it and of its outputs
         self._failures: list[str] = []
+        self._as_read: list[int] | None = None  # the stamp of the stack, as it was begun
         self._stack: StackWork | None = None  # the first waiting task, if it is a stack that has been begun
 
     @functools.cached_property
@@ -125,7 +126,7 @@ class Batch(Job):
         try:
             self._check_targets(task)
             with open_stack(task.source) as stack:
-                like, made = stack.metadata._replace(profile=None), output(stack.image(0))
+                like, made = stack.metadata._replace(profile=None), output(self.filter, stack.image(0))
             for pixels, target in zip(made, task.targets, strict=True):
                 kind, foreground, _ = output.mark
                 write_image(pixels, target, kind, palette=output.palette, like=like, foreground=foreground)
@@ -140,7 +141,7 @@ class Batch(Job):
         try:
             if self._stack is None:
                 self._check_targets(task)
-                self._as_read, self._stack = stamp(task.source), StackWork(task, self._output)
+                self._as_read, self._stack = stamp(task.source), StackWork(task, self.filter, self._output)
             self._stack.advance(count)
         except (CbrError, MemoryError) as error:
             self._stack = None

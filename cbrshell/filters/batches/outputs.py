@@ -8,6 +8,7 @@ import numpy as np
 from cbrshell.filters.filter import Filter
 from cbrshell.images.depth import as_grey
 from cbrshell.images.formats.marks import Mark
+from cbrshell.images.paint import Paint
 from cbrshell.support.arrays import Array
 
 # Not "mask", which is what `save` writes: a saved mask is often a goal, and must not be taken for an earlier output.
@@ -20,35 +21,35 @@ class Output(Protocol):
     palette: Array | None
     endings: list[str]  # what follows the input's stem in the name of each file
 
-    def __call__(self, image: Array) -> list[Array]:
+    def __call__(self, filter: Filter, image: Array) -> list[Array]:
         """The pixels of each file."""
 
 
 class Masks:
-    def __init__(self, filter: Filter, threshold: float | None) -> None:
-        self._filter, self._threshold, paint = filter, threshold, filter.paint
+    def __init__(self, paint: Paint, threshold: float | None) -> None:
+        self._threshold = threshold
         self.palette, self.endings, foreground = paint.palette, [""], None
         if len(paint) == 2 and not paint.numbers:
             behind, in_front = as_grey(np.array([paint.colours], np.uint8)[..., :3].copy())[0]
             foreground = None if in_front == behind else "dark" if in_front < behind else "light"
         self.mark = Mark(MASK, foreground)
 
-    def __call__(self, image: Array) -> list[Array]:
-        return [self._filter.paint.apply(self._filter(image, self._threshold))]
+    def __call__(self, filter: Filter, image: Array) -> list[Array]:
+        return [filter.paint.apply(filter(image, self._threshold))]
 
 
 class Scores:
     """Darker where the filter is surer: one file for two classes, and one for each class of more."""
 
-    def __init__(self, filter: Filter) -> None:
-        self._filter, self.mark, paint = filter, Mark(SCORES), filter.paint
+    def __init__(self, paint: Paint) -> None:
+        self.mark = Mark(SCORES)
         self.palette: Array | None = None
         self.endings = [f"-{index}-{_in_a_name(paint.name(index))}".rstrip("-") for index in range(len(paint))]
         if len(paint) == 2:
             self.endings = [""]
 
-    def __call__(self, image: Array) -> list[Array]:
-        scores = np.atleast_3d(self._filter.scores(image))
+    def __call__(self, filter: Filter, image: Array) -> list[Array]:
+        scores = np.atleast_3d(filter.scores(image))
         return [np.rint(255 - 255 * plane).astype(np.uint8) for plane in np.moveaxis(scores, 2, 0)]
 
 

@@ -1,14 +1,18 @@
 """One stack on its way through a filter: read, filtered and written a few slices at a time."""
 
+import copy
 import threading
 from contextlib import ExitStack, suppress
 
 from cbrshell.errors import CbrError
 from cbrshell.filters.batches.outputs import Output
 from cbrshell.filters.batches.plan import Task
+from cbrshell.filters.batches.stack_scaling import StackScaling
+from cbrshell.filters.filter import Filter
 from cbrshell.images.formats.tiff_writer import Page
 from cbrshell.images.stacks import open_stack
 from cbrshell.images.writing import writing_stack
+from cbrshell.support.arrays import Array
 from cbrshell.support.threads import spread
 
 
@@ -17,13 +21,19 @@ class _Unfinished(Exception):
 
 
 class StackWork:
-    def __init__(self, task: Task, output: Output) -> None:
+    def __init__(self, task: Task, filter: Filter, output: Output) -> None:
         self.done, self._read, self._output, self._reading = 0, 0, output, threading.Lock()
         with ExitStack() as files:
             self._stack = files.enter_context(open_stack(task.source))
             writers = (writing_stack(target, output.mark, self._stack, output.palette) for target in task.targets)
             self._adders = [files.enter_context(writer) for writer in writers]
             self._files = files.pop_all()
+        self._filter = copy.copy(filter)
+        self._filter.scaling = StackScaling(filter.scaling, self._slice, task.slices)
+
+    def _slice(self, index: int) -> Array:
+        with self._reading:
+            return self._stack.image(index)
 
     def advance(self, count: int) -> None:
         """Do the next slices. After the last, the outputs take their places."""
@@ -40,7 +50,7 @@ class StackWork:
             index, self._read = self._read, self._read + 1
             image = self._stack.image(index)
         try:
-            return index, [Page.of(pixels, pixels.shape[2:] == (4,)) for pixels in self._output(image)]
+            return index, [Page.of(pixels, pixels.shape[2:] == (4,)) for pixels in self._output(self._filter, image)]
         except CbrError as error:
             raise CbrError(f"{self._stack.path}, slice {index + 1}: {error}") from None
 
