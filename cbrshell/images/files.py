@@ -29,11 +29,6 @@ def _index(stack: Stack, page: int | None) -> int:
         return 0 if page is None else whole("page", page, 1, len(stack)) - 1
 
 
-def read_channels(path: PathLike, page: int | None = None) -> Array:
-    """The file's pixels in their own depth, with alpha, if there is any, as the last channel."""
-    return np.asarray(load_image(path, page, alpha=True))
-
-
 def load_image(path: PathLike, page: int | None = None, grey: bool = False, alpha: bool = False) -> Array:
     """Read an image file, upright, as (height, width) or (height, width, channels), in 8 bits, 16 bits or floats.
 

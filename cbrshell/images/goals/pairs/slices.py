@@ -70,7 +70,7 @@ class OneImage(Stack):
     def _raw(self, index: int) -> Raw:
         return Raw(self._pixels)
 
-    def _metadata(self) -> Metadata:
+    def _metadata(self, index: int) -> Metadata:
         return Metadata()
 
 
