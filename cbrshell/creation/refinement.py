@@ -134,13 +134,13 @@ class Refinement(Job):
         self.rule.begin(self.active, self)
 
     def step(self) -> None:
-        self.active, stuck = self.rule.step(self.active, self)
+        active, stuck = self.rule.step(self.active, self)
         if len(stuck):
             self.tries[stuck] += 1
             again = stuck[self.tries[stuck] <= self.restarts]
             self.rule.begin(again, self)
-            self.active = np.sort(np.concatenate([self.active, again]))
-        self.done = not len(self.active)
+            active = np.sort(np.concatenate([active, again]))
+        vars(self).update(active=active, done=not len(active))
 
     @property
     def error(self) -> float | None:

@@ -1,5 +1,6 @@
 """The generators behind `np.random` and `random`, which a process has once, and which streams borrow in turn."""
 
+import ctypes
 import random
 import threading
 from contextvars import ContextVar
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+TWISTER_BYTES = 625 * 4  # the Mersenne Twister's words, and its place among them
 _lock = threading.RLock()
 
 
@@ -17,11 +19,17 @@ def seed(*key: int) -> None:
     random.seed(key[0] if is_plain else repr(key))
 
 
-def _captured() -> tuple[Any, Any]:
-    numpys: Any = np.random.get_state(legacy=False)
-    if "key" in numpys["state"]:
-        numpys["state"]["key"] = numpys["state"]["key"].tolist()  # NumPy takes a list back twenty times as fast
-    return numpys, random.getstate()
+def _numpys_state() -> Any:
+    state: Any = np.random.get_state(legacy=False)
+    if state["bit_generator"] == "MT19937":
+        state["state"]["key"] = state["state"]["key"].tolist()  # NumPy takes a list back twenty times as fast
+    return state
+
+
+def _glimpse() -> bytes | None:
+    """The memory of NumPy's usual generator, which tells in a fiftieth of the time of `get_state` if it has moved."""
+    bits = np.random.get_bit_generator()
+    return ctypes.string_at(bits.ctypes.state_address, TWISTER_BYTES) if type(bits) is np.random.MT19937 else None
 
 
 class Borrower:
@@ -30,6 +38,7 @@ class Borrower:
     def __init__(self, *key: int) -> None:
         self._key = key
         self._state: tuple[Any, Any] | None = None  # as it was when last given up
+        self._installed: bytes | None = None  # a glimpse of `_state` in place
 
     def borrow(self) -> None:
         """Hold the generators, until another borrows them or `give_back` is called."""
@@ -38,7 +47,7 @@ class Borrower:
             in_force.set(self)
         if _holder is not self:
             with _lock:
-                _holder._state, _holder = _captured(), self
+                _holder._state, _holder = _holder._captured(), self
                 self._install()
 
     def _install(self) -> None:
@@ -47,13 +56,20 @@ class Borrower:
         else:
             np.random.set_state(self._state[0])
             random.setstate(self._state[1])
+            # A Gaussian number that NumPy has kept back can be drawn without moving the generator.
+            self._installed = None if self._state[0]["has_gauss"] else _glimpse()
+
+    def _captured(self) -> tuple[Any, Any]:
+        if self._state and self._installed and self._installed == _glimpse():
+            return self._state[0], random.getstate()
+        return _numpys_state(), random.getstate()
 
     def state(self) -> tuple[Any, Any] | None:
         """None if it has never borrowed."""
-        return _captured() if _holder is self else self._state
+        return self._captured() if _holder is self else self._state
 
     def restore(self, state: tuple[Any, Any] | None) -> None:
-        self._state = state
+        self._state, self._installed = state, None
         if _holder is self:
             self._install()
 

@@ -52,7 +52,7 @@ class Job(Guarded):
         """Take up to `most` steps. The outcome must not depend on how the steps are grouped."""
         for _ in range(most):
             self.step()
-            self.steps += 1
+            vars(self)["steps"] += 1
             if self.done:
                 break
 

@@ -169,7 +169,7 @@ class BackpropNet(Net):
             )  # fmt: skip
         if taken < len(batches):
             self._refuse(inputs[batches[taken]], targets[batches[taken]], self.age + taken)
-        self.age += taken
+        vars(self)["age"] += taken
         return errors.tolist()
 
     def _learn_on_all_cores(self, inputs: Array, targets: Array, batches: Array, errors: Array) -> int:

@@ -10,6 +10,7 @@ from cbrshell.jobs.user_code import Redefinable, namesake_in_use
 from cbrshell.nets.critic import as_rows
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
+from cbrshell.support.attributes import Checks, Guarded
 from cbrshell.support.checks import finite, instance, number, numeric
 
 Batch = tuple[Array, Array]
@@ -112,7 +113,7 @@ class Patterns(Saved):
         return f"(patterns :count {self.count} :inputs {self._inputs.shape[1]} :outputs {self._targets.shape[1]})"
 
 
-class GeneratedPatterns:
+class GeneratedPatterns(Guarded):
     """Patterns that `generate(n)` makes afresh at every step, as #(inputs targets); `defpatterns` calls this.
 
     What is taught is kept in `taught`, and fills `share` of each batch.
@@ -122,10 +123,14 @@ class GeneratedPatterns:
     """
 
     is_empty = False
+    adjustable: Checks = {
+        "share": lambda value: number("share", value, 0, 1),
+        "taught": lambda value: instance("taught", value, Patterns, "stored patterns"),
+    }
 
     def __init__(self, generate: Callable[[int], Any], share: float = 0.25) -> None:
         self.generate = Redefinable("the pattern generator", generate)
-        self.share = number("share", share, 0, 1)
+        self.share = self.adjustable["share"](share)
         self.taught = Patterns()
         self.shape: tuple[int, ...] | None = None
         self._last: Batch | None = None
@@ -152,7 +157,7 @@ class GeneratedPatterns:
         inputs, targets = as_batch(self.name, *made)
         if not len(inputs):
             raise CbrError(f"the generator {self.name} returned no patterns")
-        self.shape, self._last = _image_shape(made[0], inputs), (inputs, targets)
+        vars(self).update(shape=_image_shape(made[0], inputs), _last=(inputs, targets))
         return inputs, targets
 
     def teach(self, inputs: Any, targets: Any) -> None:

@@ -90,8 +90,9 @@ class Training(Job):
             recent = losses[0] if self.loss is None else self.loss
             for step, loss in enumerate(losses, self.steps + 1):
                 recent += (loss - recent) * (1 if net.takes_whole_set else max(0.02, 1 / step))
-            self.steps, self.loss = self.steps + len(losses), recent
-            self.settled_on = taught if net.is_settled else None
+            vars(self).update(
+                steps=self.steps + len(losses), loss=recent, settled_on=taught if net.is_settled else None
+            )
 
     @property
     def done(self) -> bool:  # type: ignore[override]
@@ -112,7 +113,8 @@ class Training(Job):
         is_checked = net.notices_nan or (self.steps and isinstance(self.patterns, Patterns))  # `teach` checks the rest
         if not is_checked:
             finite("the patterns' inputs", inputs), finite("the patterns' targets", targets)
-        net.shape = net.shape or self.patterns.shape  # so that creations are images where the patterns were
+        if self.patterns.shape and not net.shape:  # so that creations are images where the patterns were
+            net.shape = self.patterns.shape
         self._show_range(inputs)
         return inputs, targets, batches
 

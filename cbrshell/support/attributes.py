@@ -22,7 +22,10 @@ def unchecked(value: Any) -> Any:
 
 
 class Guarded:
-    """Code outside the package may set only what is `adjustable`. A user's own subclass takes any attribute."""
+    """Code outside the package may set only what is `adjustable`. A user's own subclass takes any attribute.
+
+    The guard costs half a microsecond, which the shortest steps avoid by writing into `vars(self)`.
+    """
 
     adjustable: Checks = {}
     is_extended = False  # whether the program has defined any subclass of its own

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import cbrshell as c
+from cbrshell.jobs.global_generators import OWNER, Borrower
 from cbrshell.support.attributes import Guarded
 from tests.helpers import hy
 from tests.unfinished import halves, net
@@ -53,6 +54,17 @@ def test_a_jobs_seed_decides_whether_it_is_watched_or_resumed(run, monkeypatch):
     np.testing.assert_array_equal(run(watching, steps=12, seed=1, checkpoint="state"), alone)
     assert seen[:6] == seen[6:] and len(set(seen)) == 6
     assert not np.array_equal(run(steps=12, seed=2), alone)
+
+
+def test_borrowers_that_take_turns_each_draw_as_if_alone():
+    rng, borrowers = random.Random(0), [Borrower(seed) for seed in range(3)]
+    alone = [np.random.RandomState(seed) for seed in range(3)]
+    for _ in range(500):
+        turn = rng.randrange(3)
+        borrowers[turn].borrow()
+        for name in rng.choices(["rand", "randn"], k=rng.randrange(2)):
+            assert getattr(np.random, name)() == getattr(alone[turn], name)()
+    OWNER.borrow()
 
 
 def test_a_script_starts_from_seed_0_and_can_choose_another():

@@ -84,6 +84,11 @@ def test_a_slip_on_a_net_is_refused(kind, name, value, message):
         setattr(NETS[kind](), name, value)
 
 
+def test_so_is_one_on_a_generated_set():
+    with pytest.raises(c.CbrError, match="did you mean share"):
+        c.generated_patterns(far).shar = 0.5
+
+
 def test_what_is_set_on_a_net_takes_effect_and_is_saved():
     nets = [c.feature_net([1.0], c.backprop_net([2, 1], seed=1), [2]) for _ in range(2)]
     nets[0].optimizer, nets[0].rate, nets[0].batch, nets[0].tolerance = "sgd", 0.3, 4, 0.2
