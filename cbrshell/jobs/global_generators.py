@@ -28,7 +28,7 @@ def _numpys_state() -> Any:
 
 def _glimpse() -> bytes | None:
     """The memory of NumPy's usual generator, which tells in a fiftieth of the time of `get_state` if it has moved."""
-    bits = np.random.get_bit_generator()
+    bits = np.random.get_bit_generator()  # type: ignore[attr-defined]
     return ctypes.string_at(bits.ctypes.state_address, TWISTER_BYTES) if type(bits) is np.random.MT19937 else None
 
 
@@ -56,8 +56,9 @@ class Borrower:
         else:
             np.random.set_state(self._state[0])
             random.setstate(self._state[1])
-            # A Gaussian number that NumPy has kept back can be drawn without moving the generator.
-            self._installed = None if self._state[0]["has_gauss"] else _glimpse()
+            # A Gaussian number that NumPy has kept back can be drawn without moving the generator. And the program
+            # may, by seeding again, come to the same place with one kept back.
+            self._installed = None if self._state[0]["has_gauss"] or self is OWNER else _glimpse()
 
     def _captured(self) -> tuple[Any, Any]:
         if self._state and self._installed and self._installed == _glimpse():

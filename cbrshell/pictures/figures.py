@@ -12,7 +12,6 @@ from cbrshell.pictures.layout import cell_label, fitted, grid
 from cbrshell.pictures.panels import Panel
 from cbrshell.pictures.style import default_style
 from cbrshell.storage.files import PathLike, as_path
-from cbrshell.storage.overwriting import sealed
 
 FORMATS = ("png", "pdf", "svg", "jpg", "jpeg", "webp", "tif", "tiff", "eps")
 _TEXT: dict[str, Any] = {"fontsize": 9, "parse_math": False}  # a user's $ stays a $
@@ -95,7 +94,7 @@ def figure_bytes(panels: list[Panel], kind: str = "png", columns: int | None = N
     file = io.BytesIO()
     with default_style():
         _figure(panels, columns, title).savefig(file, format=kind)
-    return sealed(file.getvalue(), "figure", kind)
+    return file.getvalue()
 
 
 def _figure(panels: list[Panel], columns: int | None, title: str) -> Any:

@@ -10,6 +10,7 @@ from cbrshell.pictures import terminal
 from cbrshell.pictures.figures import figure_bytes, figure_format
 from cbrshell.pictures.panels import panels, stages
 from cbrshell.storage.files import PathLike, check_writable, claim, replacing
+from cbrshell.storage.overwriting import sealed
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import whole
 
@@ -68,4 +69,4 @@ def show(
 
 def _write(content: bytes, path: PathLike) -> None:
     with replacing(path) as file:
-        file.write(content)
+        file.write(sealed(content, "figure", figure_format(path)))

@@ -15,6 +15,7 @@ from cbrshell.storage.annotated import AnnotatedArray, annotated
 from cbrshell.storage.files import PathLike, as_path, replacing, reporting
 from cbrshell.storage.saved import KINDS, Saved
 from cbrshell.support.arrays import Array
+from cbrshell.support.attributes import is_built_in
 from cbrshell.support.checks import finite, names, whole
 from cbrshell.version import VERSION
 
@@ -52,7 +53,7 @@ def encode(value: Any, is_exact: bool = True) -> Any:
         value = value.item()
     if value is None or type(value) in (bool, int, str) or (type(value) is float and math.isfinite(value)):
         return value
-    if isinstance(value, Saved) and "kind" in vars(type(value)):
+    if isinstance(value, Saved) and ("kind" in vars(type(value)) or is_built_in(type(value))):
         fields = {name: encode(field, False) for name, field in value.data().items()}
         return {"kind": value.kind, "fields": fields} | _recorded(value)
     is_ours = isinstance(value, AnnotatedArray) or hasattr(type(value), "is_saved_as_array")
