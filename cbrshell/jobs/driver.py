@@ -62,7 +62,7 @@ class Run:
         self.job, self.clauses, self.checkpoint = job, clauses, checkpoint
         self.steps = math.inf if steps is None else job.steps + whole(job.unit, steps, 0)
         self.seconds = math.inf if seconds is None else number("seconds", seconds, 0)
-        self.elapsed = 0.0
+        self._given_seconds, self.elapsed = self.seconds, 0.0
         self.stopped = False
         self.result: Any = None
         # Clauses draw from a second stream, so that watching a job does not change it.
@@ -145,16 +145,17 @@ class Run:
         """What a checkpoint holds besides the job's own state and the streams."""
         self.job._changes.note(self.job)
         borrowed = [stream.globals.state() for stream in (self.job.stream, self.clause_stream)]
-        return {"changes": self.job._changes.made, "global generators": borrowed}
+        budget = {} if self.seconds == self._given_seconds else {"seconds": self.seconds}  # as a clause has set it
+        return {"changes": self.job._changes.made, "global generators": borrowed, **budget}
 
     def restore(self, saved: dict[str, Any]) -> None:
         """Call this before the job's own `restore`. Formats 1 and 2 have none of it."""
+        self.seconds = saved.get("seconds", self.seconds)
         if saved.get("changes"):
             self.job._changes.resume(self.job, saved["changes"])
-        for stream, state in zip(
-            (self.job.stream, self.clause_stream), saved.get("global generators", ()), strict=False
-        ):
-            stream.globals.restore(state)
+        own, clauses = saved.get("global generators", (None, None))
+        self.job.stream.globals.restore(own)
+        self.clause_stream.globals.restore(clauses)
 
     def failed(self, error: Exception) -> None:
         """A clause raised `error`: go on if the host recovers from it."""

@@ -103,9 +103,9 @@ def test_a_setting_that_this_job_lacks_is_refused():
             run(c.every(1, setting(rate=0.1)))
 
 
-def test_a_clause_can_end_the_run():
-    for values in ({"seconds": 0}, {"done": True}):
-        assert c.train(net(), halves, c.every(7, setting(**values))).age == 7
+def test_a_clause_can_end_the_run_for_good():
+    for name, value in [("seconds", 0), ("done", True)] * 2:
+        assert c.train(net(), halves, c.every(7, setting(**{name: value})), seed=1, checkpoint=name).age == 7
 
 
 def test_a_clause_needs_a_function_and_a_test_needs_a_verdict():
