@@ -54,7 +54,7 @@ def _comparable(setting: Any) -> Any:
 
 
 def _arguments(job: Job) -> Parts:
-    """What a job of the user's own was made with, as far as its attributes showed when it was first given a checkpoint."""
+    """What a job of the user's own was made with: its attributes, when it was first given a checkpoint."""
     own = vars(job)
     if is_users_class(type(job)) and "_begun_with" not in own:
         drivers = ("steps", "seed", "stream", "_changes")

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 from cbrshell.errors import CbrError
-from cbrshell.jobs.checkpoints import Checkpoint
 from cbrshell.jobs.clauses import Clause
 from cbrshell.jobs.driver import Run
 from cbrshell.jobs.job import Job
 from cbrshell.storage.files import PathLike
 from cbrshell.support.checks import instance, near_miss
+from cbrshell.support.lazy import deferred
+
+checkpoints = deferred("cbrshell.jobs.checkpoints")
 
 
 class JobForm:
@@ -36,7 +38,7 @@ class JobForm:
         steps = options.pop(self.unit, options.pop("steps", None))
         clauses = [argument for argument in arguments if type(argument) is Clause]
         given = [argument for argument in arguments if type(argument) is not Clause] if clauses else arguments
-        checkpointer = None if checkpoint is None else Checkpoint(checkpoint)
+        checkpointer = None if checkpoint is None else checkpoints.Checkpoint(checkpoint)
         try:
             job = self.make(*given, **options)
         except TypeError:

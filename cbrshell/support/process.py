@@ -4,12 +4,18 @@ import atexit
 import gc
 import io
 import sys
+import time
 
 # New objects between searches for garbage. Importing Numba makes a great many that never die; searching them,
 # then and at exit, would take a fifth of a short run.
 GC_THRESHOLD = 50_000
 
 is_ours = False
+
+BEFORE_IMPORT = 60  # seconds for which a program may have run before it imports cbrshell
+EARLIEST = {
+    clock: clock() - BEFORE_IMPORT for clock in (time.time, time.monotonic, time.perf_counter)
+}  # of its readings
 
 
 def take_over() -> None:

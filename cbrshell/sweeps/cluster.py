@@ -6,6 +6,7 @@ import time
 import warnings
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
@@ -30,6 +31,10 @@ class ClusterPool:
         self._client: Any = None
         self._wakings: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._is_abandoned = False
+        self._waiting: deque[Task] = deque()
+        self._under_way: dict[str, tuple[Task, Any]] = {}  # each worker's task and its future
+        self._copies: dict[str, Any] = {}  # of the trial, on each worker that has been used
+        self._deaths: Counter[int] = Counter()
 
     @contextmanager
     def opened(self) -> Iterator[None]:
@@ -45,50 +50,62 @@ class ClusterPool:
             yield
 
     def run(self, trial: Parcel, tasks: Iterable[Task]) -> Iterator[Report]:
-        waiting = deque(tasks)
-        under_way: dict[str, tuple[Task, Any]] = {}  # by worker
-        deaths: Counter[int] = Counter()
-        while (waiting or under_way) and not self._is_abandoned:
-            workers = self._workers() if under_way else self._await_workers()
-            if not workers and not under_way:
-                yield from self._give_up(waiting, bool(deaths))
+        self._waiting.extend(tasks)
+        while (self._waiting or self._under_way) and not self._is_abandoned:
+            workers = self._workers() if self._under_way else self._await_workers()
+            if not workers and not self._under_way:
+                yield from self._give_up()
                 return
-            for worker, (task, future) in list(under_way.items()):
-                report = self._report(future) if future.done() and worker in workers else None
-                if report is None and (future.done() or worker not in workers):
-                    future.cancel()
-                    deaths[task.place] += 1
-                    if deaths[task.place] < MOST_DEATHS:
-                        waiting.append(task)  # last, so that the others are done before it takes another worker
-                    else:
-                        report = failure(task.place, "its worker died")
-                elif report is None:
-                    continue
-                del under_way[worker]
-                if report:
-                    yield report
-            for worker in itertools.islice(workers - under_way.keys(), len(waiting)):
-                task = waiting.popleft()
-                under_way[worker] = task, self._submit(trial, task, worker)
-            if under_way:
+            for worker, (task, future) in list(self._under_way.items()):
+                if future.done() or worker not in workers:
+                    del self._under_way[worker]
+                    report = self._report(future, worker) if worker in workers else None
+                    yield from [report] if report else self._after_death(worker, task)
+            for worker in itertools.islice(workers - self._under_way.keys(), len(self._waiting)):
+                self._submit(trial, worker)
+            if self._under_way:
                 self._wait()
 
-    def _submit(self, trial: Parcel, task: Task, worker: str) -> Any:
-        future = self._client.submit(attempt, trial, task, None, workers=[worker], pure=False)
+    def _submit(self, trial: Parcel, worker: str) -> None:
+        if self._copies.get(worker) is None:  # the trial may hold much data, so each worker is sent it once
+            try:
+                [self._copies[worker]] = self._client.scatter([trial], [worker], hash=False, timeout=LOOK_SECONDS)
+            except Exception as error:
+                self._check_worker(error, worker)
+                return
+        task = self._waiting.popleft()
+        future = self._client.submit(attempt, self._copies[worker], task, None, workers=[worker], pure=False)
         future.add_done_callback(self._wakings.put)
-        return future
+        self._under_way[worker] = task, future
 
-    def _report(self, future: Any) -> Report | None:
+    def _after_death(self, worker: str, task: Task) -> Iterator[Report]:
+        self._copies[worker] = None
+        self._deaths[task.place] += 1
+        if self._deaths[task.place] < MOST_DEATHS:
+            self._waiting.append(task)  # last, so that the others are done before it takes another worker
+        else:
+            yield failure(task.place, "its worker died")
+
+    def _report(self, future: Any, worker: str) -> Report | None:
         """None if the worker died before it had handed the report over."""
         from distributed import KilledWorker
 
-        try:
-            return future.result(CONNECT_SECONDS)
-        except (KilledWorker, TimeoutError):
-            return None
-        except Exception as error:
-            self._workers()  # in case it is the scheduler that has gone
-            raise CbrError(f"the cluster cannot run trials; has every worker this cbrshell? {error!r}") from None
+        while True:
+            try:
+                return future.result(CONNECT_SECONDS)
+            except (KilledWorker, CancelledError):
+                return None
+            except Exception as error:
+                if not self._check_worker(error, worker):
+                    return None
+
+    def _check_worker(self, error: Exception, worker: str) -> bool:
+        """After an error in sending something: whether the worker is still there, and was only slow."""
+        if worker not in self._workers() or self._is_abandoned:
+            return False
+        if not isinstance(error, TimeoutError):
+            raise CbrError(f"the worker {worker} cannot run trials; has it this cbrshell? {error!r}") from None
+        return True
 
     def _wait(self) -> None:
         try:
@@ -116,12 +133,12 @@ class ClusterPool:
             self._wait()
         return workers
 
-    def _give_up(self, tasks: Iterable[Task], have_died: bool) -> Iterator[Report]:
+    def _give_up(self) -> Iterator[Report]:
         if self._is_abandoned:
             return
-        if not have_died:
+        if not self._copies:
             raise CbrError(f"the Dask scheduler at {self.address} has no workers; start one with `dask worker ADDRESS`")
-        for task in tasks:  # as rows, so that those which are finished are not lost
+        for task in self._waiting:  # as rows, so that those which are finished are not lost
             yield failure(task.place, "the cluster's workers have all died")
 
     def abandon(self) -> None:

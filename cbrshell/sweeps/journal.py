@@ -27,17 +27,18 @@ class ResultsFile:
         self.files: dict[str, str | None] = {}
         header = documents.header("results") | {"trial": trial, "settings": settings} | origin.header()
         with reporting("read", path):
-            lines = self.path.read_bytes().splitlines() if self.path.exists() else []
-        if lines:
-            found = _checked_header(lines[0], header, path)
-            self._take_up(lines[1:], path)
-            if changes := origin.changes_from(found) + data_files.changed(self.files):
-                self._set_aside(path, changes)
-                lines = []
-            else:
-                header["seed"] = self.seed = whole("the seed in the results file", found.get("seed"), 0)
-        with replacing(path) as file:  # which gives an early file today's header, and ends a line that was cut short
-            file.writelines(line + b"\n" for line in [json.dumps(header).encode(), *lines[1:]])
+            content = self.path.read_bytes() if self.path.exists() else b""
+        lines = content.splitlines()
+        found = _checked_header(lines[0], header, path) if lines else {}
+        self._take_up(lines[1:], path)
+        if changes := found and origin.changes_from(found) + data_files.changed(self.files):
+            self._set_aside(path, changes)
+            found, lines = {}, []
+        if found:
+            header["seed"] = self.seed = whole("the seed in the results file", found.get("seed"), 0)
+        if "reach" not in found or not content.endswith(b"\n"):  # it is new, or early, or was cut short by a kill
+            with replacing(path) as file:
+                file.writelines(line + b"\n" for line in [json.dumps(header).encode(), *lines[1:]])
 
     def _take_up(self, lines: list[bytes], path: PathLike) -> None:
         for line in map(_parsed, lines):

@@ -14,13 +14,11 @@ from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from cbrshell.jobs.reach.digests import digest, walk
-from cbrshell.jobs.reach.libraries import is_users_module
+from cbrshell.jobs.reach.libraries import PROGRAMS, is_users_module
 from cbrshell.jobs.user_code import PRELUDE_MARK
 from cbrshell.support.lazy import deferred
 
 cloudpickle = deferred("cloudpickle")
-
-PROGRAMS = ("__main__", "__mp_main__")  # the second is the first as `multiprocessing` runs it again in a new process
 
 
 class Definition(NamedTuple):

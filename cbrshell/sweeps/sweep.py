@@ -5,29 +5,29 @@ import queue
 import time
 import warnings
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cbrshell.errors import CbrError, CbrWarning
 from cbrshell.jobs import driver, streams
 from cbrshell.jobs.hosts import scope
 from cbrshell.jobs.job import Job
-from cbrshell.jobs.reach.digests import Parts, parts
 from cbrshell.jobs.user_code import Redefinable
 from cbrshell.storage.files import PathLike
 from cbrshell.support.checks import whole
 from cbrshell.support.hooks import poll
 from cbrshell.support.lazy import deferred
 from cbrshell.support.threads import cores
-from cbrshell.sweeps import data_files, trials
-from cbrshell.sweeps.data_files import DataFiles
-from cbrshell.sweeps.grids import Grid
-from cbrshell.sweeps.journal import ResultsFile
-from cbrshell.sweeps.origins import Origin
 from cbrshell.sweeps.tables import Table
-from cbrshell.sweeps.trials import Report, Task
 
-pools, feeding = deferred("cbrshell.sweeps.pools"), deferred("cbrshell.sweeps.feeding")
-cluster = deferred("cbrshell.sweeps.cluster")
+if TYPE_CHECKING:
+    from cbrshell.jobs.reach import digests
+    from cbrshell.sweeps import cluster, data_files, feeding, grids, journal, origins, pools, trials
+else:
+    digests = deferred("cbrshell.jobs.reach.digests")
+    cluster, data_files, feeding, grids, journal, origins, pools, trials = (
+        deferred(f"cbrshell.sweeps.{name}")
+        for name in ("cluster", "data_files", "feeding", "grids", "journal", "origins", "pools", "trials")
+    )
 
 MAX_WORKERS = 1024
 
@@ -57,7 +57,7 @@ class Sweep(Job):
     ) -> None:
         super().__init__(seed)
         self.trial = Redefinable("the trial", trial)
-        self.grid = Grid(grid)
+        self.grid = grids.Grid(grid)
         self.grid.check_fits(trial)
         self.workers = cores() if workers is None else whole("workers", workers, 1, MAX_WORKERS)
         # A trial that waited for the cluster's workers would be holding one of them, and perhaps the last.
@@ -65,29 +65,31 @@ class Sweep(Job):
         self.outcomes: dict[int, dict[str, Any]] = {}
         self.warnings: list[str] = []
         self._parcel = trials.parcel(trial, self.grid.axes)
-        self._files: DataFiles | None = None  # where rows are to outlast the run
+        self._files: data_files.DataFiles | None = None  # where rows are to outlast the run
         self._feeder: Any = None
-        self._journal: ResultsFile | None = None
+        self._journal: journal.ResultsFile | None = None
         if results is not None:
             stream = str(streams.current().bit_generator.state["state"]["inc"]) if seed is None else None
-            self._go_on_with(results, Origin(trial, self._reach(), self.seed, stream, "seed" in self.grid.axes))
+            self._go_on_with(results, origins.Origin(trial, self._reach(), self.seed, stream, "seed" in self.grid.axes))
         self.total = len(self.grid) - len(self.outcomes)
 
-    def _reach(self) -> Parts:
+    def _reach(self) -> dict[str, str]:
         operations = {f"operation {name}": entry for name, entry in trials.own_operations().items()}
-        return parts({"trial": self.trial.function} | operations)
+        return digests.parts({"trial": self.trial.function} | operations)
 
-    def _go_on_with(self, path: PathLike, origin: Origin) -> None:
-        self._journal = journal = ResultsFile(path, self.trial.name, sorted(self.grid.axes), origin)
-        self.seed, self._files = journal.seed, DataFiles(journal.files)
-        self.outcomes = {place: journal.rows[key] for place, key in enumerate(self.grid.keys) if key in journal.rows}
+    def _go_on_with(self, path: PathLike, origin: "origins.Origin") -> None:
+        self._journal = file = journal.ResultsFile(path, self.trial.name, sorted(self.grid.axes), origin)
+        self.seed, self._files = file.seed, data_files.DataFiles(file.files)
+        self.outcomes = {place: file.rows[key] for place, key in enumerate(self.grid.keys) if key in file.rows}
 
     @property
     def done(self) -> bool:  # type: ignore[override]
         return len(self.outcomes) == len(self.grid)
 
-    def _task(self, place: int) -> Task:
-        return Task(place, trials.pickled("a setting", self.grid.arguments(place)), self.grid.seed(place, self.seed))
+    def _task(self, place: int) -> "trials.Task":
+        return trials.Task(
+            place, trials.pickled("a setting", self.grid.arguments(place)), self.grid.seed(place, self.seed)
+        )
 
     def advance(self, most: int) -> None:
         if self._feeder is None:
@@ -103,7 +105,7 @@ class Sweep(Job):
                 driver.abandon_step_if_stopped()
                 _abandon_step_if_late()
 
-    def _record(self, arrival: Report | BaseException) -> None:
+    def _record(self, arrival: "trials.Report | BaseException") -> None:
         if isinstance(arrival, BaseException):
             raise arrival
         place, outcome = arrival.place, pickle.loads(arrival.outcome)
@@ -119,7 +121,7 @@ class Sweep(Job):
         if self._feeder:
             self._feeder.stop()
             while not self._feeder.finished.empty():  # what finished during a break is kept too
-                if isinstance(arrival := self._feeder.finished.get(), Report):
+                if isinstance(arrival := self._feeder.finished.get(), trials.Report):
                     self._record(arrival)
         if self._journal:
             self._journal.close()
@@ -149,7 +151,7 @@ class Sweep(Job):
 
     def inputs(self) -> dict[str, Any]:
         """The trial as digests, not as itself: the workers keep it as it was, though it be defined again."""
-        self._files = self._files or DataFiles({})
+        self._files = self._files or data_files.DataFiles({})
         return {"grid": self.grid.keys} | self._reach()
 
     def state(self) -> dict[str, Any]:
@@ -162,7 +164,7 @@ class Sweep(Job):
                 f"the sweep's checkpoint is from another run: {'; '.join(changes)}. Delete it to start afresh"
             )
         self.outcomes |= state["outcomes"]
-        self._files = DataFiles(files | (self._files.digests if self._files else {}))
+        self._files = data_files.DataFiles(files | (self._files.digests if self._files else {}))
 
 
 def _abandon_step_if_late() -> None:

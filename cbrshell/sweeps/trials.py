@@ -2,9 +2,9 @@
 
 import os
 import pickle
+import secrets
 import sys
 import threading
-import uuid
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,7 +20,7 @@ from cbrshell.sweeps import data_files, modules
 
 cloudpickle = deferred("cloudpickle")
 
-PROCESS = uuid.uuid4().hex  # a cluster's workers may be threads of the sweep's own process
+PROCESS = secrets.token_hex()  # a cluster's workers may be threads of the sweep's own process
 is_on_cluster = ContextVar("is_on_cluster", default=False)  # true inside a trial that a cluster's worker is running
 
 _turn = threading.Lock()  # `np.random`, warnings and modules are the whole process's, so it runs one trial at a time

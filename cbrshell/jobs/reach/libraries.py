@@ -8,6 +8,7 @@ from typing import Any
 
 from cbrshell import version
 
+PROGRAMS = ("__main__", "__mp_main__")  # the second is the first as `multiprocessing` runs it again in a new process
 INSTALLED = tuple(f"{os.sep}{name}-packages{os.sep}" for name in ("site", "dist"))
 
 
@@ -32,13 +33,14 @@ def is_users_module(module: Any) -> bool:
     if places := [names["__file__"]] if names.get("__file__") else list(names.get("__path__", ())):
         return is_users(places[0]) and not places[0].endswith((".so", ".pyd"))
     package = str(names.get("__name__")).partition(".")[0]
-    if sys.modules.get(package, module) is not module and package != "__main__":
+    if sys.modules.get(package, module) is not module:
         return is_users_module(sys.modules[package])
     return package not in sys.stdlib_module_names
 
 
 def is_users_class(kind: type) -> bool:
-    return kind.__module__ not in sys.modules or is_users_module(sys.modules[kind.__module__])
+    name = kind.__module__  # in a sweep's worker, the program is a library's, and the user's modules may be missing
+    return name in PROGRAMS or name not in sys.modules or is_users_module(sys.modules[name])
 
 
 def library_name(thing: Any) -> str:

@@ -9,7 +9,7 @@ import random
 import re
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, MappingView
 from types import BuiltinMethodType, CodeType, FunctionType, GeneratorType, MappingProxyType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
@@ -120,10 +120,20 @@ def _array(array: Any) -> Description:
     return f"array {plain.dtype} {plain.shape} {content}", mask
 
 
+def _is_global_generator(value: Any) -> bool:
+    """Whether it is the one behind `random` or `np.random`, whose state is a job's own while that runs."""
+    methods: list[Any] = [random.seed, np.random.rand]
+    return any(value is method.__self__ for method in methods)
+
+
 def _library_object(value: Any) -> Description:
     kind, name = type(value), library_name(type(value))
     package = name.partition(".")[0]
-    if package in FITTINGS or (kind is datetime.datetime and was_read_from(time.time, value.timestamp())):
+    if (
+        package in FITTINGS
+        or _is_global_generator(value)
+        or (kind is datetime.datetime and was_read_from(time.time, value.timestamp()))
+    ):
         return name, []
     if package == "cbrshell" and hasattr(kind, "identity"):
         return name, _unnamed(value.identity())
@@ -131,7 +141,7 @@ def _library_object(value: Any) -> Description:
         return f"{name} {value.dtype}", _unnamed(value.detach().cpu().double().numpy())
     if kind in (MethodType, BuiltinMethodType):
         owner = value.__self__
-        if isinstance(owner, ModuleType) or owner is random.seed.__self__ or owner is np.random.rand.__self__:  # type: ignore[attr-defined]
+        if isinstance(owner, ModuleType) or _is_global_generator(owner):
             return library_name(value), []
         return "method", _unnamed(getattr(value, "__func__", value.__name__), owner)
     if kind is GeneratorType and value.gi_frame:
@@ -152,11 +162,13 @@ def _instance(value: Any) -> Description:
     try:
         reduced: Any = copyreg.dispatch_table.get(kind, lambda value: value.__reduce_ex__(2))(value)
     except Exception:
-        reduced = None, (), getattr(value, "__dict__", None)
+        is_view = issubclass(kind, MappingView | memoryview)
+        reduced = None, list(value) if is_view else (), getattr(value, "__dict__", None)
     if isinstance(reduced, str):
         return reduced, _unnamed(kind)
     padded: list[Any] = [*reduced, None, None, None]
     arguments, state, items, entries = padded[1:5]
+    arguments = set(value) if isinstance(value, set | frozenset) else arguments
     is_plain = type(state) is dict and all(type(name) is str for name in state)
     contents = _unnamed(kind, arguments, list(items or ()), list(entries or ()))
     return "an object", contents + (_attributes(state) if is_plain else _unnamed(state))

@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 
 from cbrshell.jobs.reach.libraries import is_users, is_users_module
 from cbrshell.jobs.reach.reading import Reading, Use
+from cbrshell.support import process
 
 LOGS = (list, set, deque)
 LOGGING = ("append", "extend", "add")  # what a log holds already cannot matter to code that only does these
 EVALUATORS = {"eval", "exec", "globals"}
-CLOCKS = {clock: clock() for clock in (time.time, time.monotonic, time.perf_counter)}
-BEFORE_IMPORT = 60  # seconds for which a program may have run when this module is imported
 
 
 class Member(NamedTuple):
@@ -29,7 +28,7 @@ class Member(NamedTuple):
 
 def was_read_from(clock: Callable[[], float], value: Any) -> bool:
     """Whether this process may have, as it does the start from which a clause reports the time. That never counts."""
-    return type(value) is float and CLOCKS[clock] - BEFORE_IMPORT <= value <= clock() and value != round(value, 3)
+    return type(value) is float and process.EARLIEST[clock] <= value <= clock() and value != round(value, 3)
 
 
 def reached(reading: Reading, local: Mapping[str, Any], shared: dict[str, Any]) -> list[Member]:
