@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from cbrshell.filters.learning.fitness import Score, default_fitness
+from cbrshell.filters.learning.fitness import Score, prior_error, default_fitness
 from cbrshell.filters.learning.searches import Search, newcomers, offspring, rank_by_fitness, survivors
 from cbrshell.filters.trees import IMAGE
 from cbrshell.images.labels import Confusion
@@ -14,7 +14,7 @@ def blurred(size):
 
 def test_a_score_has_the_textbook_figures():
     score = Score.of(Confusion(hits=30, false_alarms=20, foreground=40, background=160), 0.75, [blurred(3), IMAGE])
-    # Guessing the prior of 0.2 everywhere leaves a squared error of 200 * 0.2 * 0.8 = 32.
+    assert prior_error([160, 40]) == pytest.approx(200 * 0.2 * 0.8)  # of guessing 0.2 everywhere
     assert score == pytest.approx(Score(0.75, 0.6, 0.75, 0.875, 2 / (1 / 0.6 + 1 / 0.75), 1, 1.5))
 
 
