@@ -11,6 +11,7 @@ from cbrshell.filters.learning import seeds
 from cbrshell.filters.learning.boosting import POOL_VIEWS, Boosting
 from cbrshell.filters.learning.committee import Committee
 from cbrshell.filters.learning.fitness import GAPS, Approximation, Fitness, Score, class_by_majority
+from cbrshell.filters.learning.priors import Unpainted, draw_unpainted
 from cbrshell.filters.learning.sampling.examples import HELD_OUT
 from cbrshell.filters.learning.sampling.pool import Pool
 from cbrshell.filters.learning.sampling.samples import Sample, attention, draw_sample
@@ -18,7 +19,7 @@ from cbrshell.filters.learning.searches import dominators
 from cbrshell.filters.matrix import GREY, MAX_WEIGHT, Matrix
 from cbrshell.filters.trees import Pair
 from cbrshell.filters.votes import winners
-from cbrshell.images.labels import Confusion, count_confusion
+from cbrshell.images.labels import BACKGROUND, Confusion, count_confusion
 from cbrshell.support.arrays import Array
 from cbrshell.support.threads import spread
 
@@ -35,6 +36,7 @@ class FinalFit(NamedTuple):
     pool: Pool
     sample: Sample
     plain: Sample  # every painted pixel of the views that were not varied
+    unpainted: Unpainted | None  # if there is much that is not painted
     fitness: Fitness | None  # the user's, which picks the threshold in place of the F-measure
     approximation: Approximation | None  # if given, each matrix is the rules for the paper's matrix
 
@@ -43,7 +45,9 @@ class FinalFit(NamedTuple):
         self.pool.compute(trees.members(pairs))
         is_held_out = self.pool.parts[self.sample.spots] == HELD_OUT
         rest = self.sample.where(~is_held_out)
-        final, trial = spread(lambda sample: self._matrices(pairs, sample), (self.sample, rest))
+        if self.unpainted:
+            self.unpainted.pool.compute(trees.members(pairs))
+        (final, corrections), (trial, _) = spread(lambda sample: self._matrices(pairs, sample), (self.sample, rest))
         lookups = [
             Lookup(
                 *pair,
@@ -55,7 +59,9 @@ class FinalFit(NamedTuple):
             for pair, matrices in zip(pairs, final, strict=True)
         ]
         is_real = ~self.pool.is_graft[self.sample.spots]
-        return lookups, self._estimate(pairs, trial, self.sample.where(is_held_out & is_real))
+        held_out = self.sample.where(is_held_out & is_real)
+        as_in_whole_images = held_out._replace(weights=held_out.weights * corrections[held_out.labels])
+        return lookups, self._estimate(pairs, trial, as_in_whole_images)
 
     @property
     def labels(self) -> range:
@@ -66,19 +72,23 @@ class FinalFit(NamedTuple):
         first, second = (values[sample.spots] for values in self.pool.values(list(pair)))
         return [class_by_majority(first, second, sample, label, window) for label in self.labels]
 
-    def _matrices(self, pairs: list[Pair], sample: Sample) -> list[list[Matrix]]:
-        """For each pair and class."""
+    def _matrices(self, pairs: list[Pair], sample: Sample) -> tuple[list[list[Matrix]], Array]:
+        """A matrix for each pair and class, and the factor by which each class is commoner than it is painted."""
+        corrections = np.ones(self.pool.classes)
         if self.approximation:
             (pair,) = pairs
             models = map(self.approximation, self._paper_matrices(pair, sample, GAPS))
-            return [[Matrix(model.recall(), model=model) for model in models]]
+            return [[Matrix(model.recall(), model=model) for model in models]], corrections
         committee = Committee.fit(pairs, self.pool, sample)
         offsets = committee.bias - self._thresholds(committee.log_odds(self.pool, sample.spots), sample)
+        if self.unpainted:
+            corrections = self.unpainted.corrections(committee)
+            offsets += np.log(corrections[1:] / corrections[BACKGROUND])
         # A committee's log-odds are the sum of its lookups', and a filter's are the mean.
         return [
             [_as_matrix(log_odds * len(pairs) + offset) for log_odds, offset in zip(own, offsets, strict=True)]
             for own in committee.matrices()
-        ]
+        ], corrections
 
     def _thresholds(self, log_odds: list[Array], sample: Sample) -> list[float]:
         """For each class in turn, by how much it is to lead the strongest of its rivals."""
@@ -117,7 +127,9 @@ def prepare_final_fit(boosting: Boosting, lookups: int, fitness: Fitness | None)
     sample = draw_sample(pool, attention(pool, errors), PIXELS, rng)
     spots = np.flatnonzero(pool.is_plain & (pool.weights > 0))
     plain = Sample(spots, pool.labels[spots], pool.weights[spots])
-    return FinalFit(pool, sample, plain, fitness, boosting.approximation)
+    return FinalFit(
+        pool, sample, plain, draw_unpainted(boosting.examples, boosting.seed), fitness, boosting.approximation
+    )
 
 
 def _as_matrix(log_odds: Array) -> Matrix:

@@ -12,6 +12,7 @@ SURVEY = 2  # followed by the generation
 FINAL_FIT = 3
 COLOUR_POOL = 4
 COLOUR_ROUND = 5
+UNPAINTED = 6
 
 FINAL_POOL = 0  # the rounds' pools count from 1
 FINALS = 1  # follows a round's key, for the pixels on which its finalists meet

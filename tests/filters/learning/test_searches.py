@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from cbrshell.filters.learning.fitness import Score, prior_error, default_fitness
+from cbrshell.filters.learning.fitness import Score, default_fitness, prior_error
 from cbrshell.filters.learning.searches import Search, newcomers, offspring, rank_by_fitness, survivors
 from cbrshell.filters.trees import IMAGE
 from cbrshell.images.labels import Confusion

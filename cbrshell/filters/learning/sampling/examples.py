@@ -60,6 +60,11 @@ class Examples:
             labels = [np.where(one == UNPAINTED, one, one == label) for one in self.labels]
             yield Examples(self.images, labels, self.scaling, 2)
 
+    def unpainted(self) -> "Examples":
+        """The examples with only their unpainted pixels painted, as background, so that those can be sampled."""
+        labels = [np.where(one == UNPAINTED, np.uint8(BACKGROUND), np.uint8(UNPAINTED)) for one in self.labels]
+        return Examples(self.images, labels, self.scaling, self.classes)
+
     def with_hues(self) -> "Examples | None":
         """Those of the colour examples that are not all grey, if there are any."""
         chosen = [index for index, image in enumerate(self.images) if (image[..., :2] != image[..., 1:]).any()]
