@@ -8,7 +8,7 @@ from cbrshell.errors import CbrError
 from cbrshell.filters import trees
 from cbrshell.filters.filter import Filter
 from cbrshell.filters.inputs import RGB, channel_label
-from cbrshell.storage.files import as_path, identity
+from cbrshell.storage.files import PathLike, as_path, identity
 from cbrshell.storage.names import check_name
 from cbrshell.storage.overwriting import check_replaceable
 from cbrshell.storage.saved import KINDS
@@ -24,7 +24,7 @@ def declare_force(add: AddArgument) -> None:
     )
 
 
-def check_outputs(outputs: Sequence[tuple[str | None, str]], inputs: Sequence[str | None], force: bool) -> None:
+def check_outputs(outputs: Sequence[tuple[str | None, str]], inputs: Sequence[PathLike | None], force: bool) -> None:
     """Before the work: each output, given with its kind, may be written, and is neither an input nor another output."""
     given = [(path, kind) for path, kind in outputs if path is not None]
     read = {identity(path) for path in inputs if path} - {None}

@@ -2,7 +2,6 @@
 
 import functools
 import math
-import numbers
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from cbrshell.filters.operations.registry import find
 from cbrshell.filters.trees import Evaluator, Pair, Tree
 from cbrshell.filters.votes import Voter, as_scores, count_votes, vote_level, winners
 from cbrshell.images.depth import Scaling, as_image
+from cbrshell.images.goals import with_paint
 from cbrshell.images.paint import MAX_CLASSES, Paint, default_colours
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
@@ -132,15 +132,6 @@ class Filter(Saved):
         new = iter(matrices)
         return self.changed(lookups=[(*old.pair, *(next(new) for _ in old.matrices)) for old in self.lookups])
 
-    def label_of(self, name: int | str) -> int:
-        """The label of a class other than the background, given that or its name."""
-        if isinstance(name, numbers.Real):
-            return whole("the label of the class", name, 1, self.classes - 1)
-        names = [self.paint.name(label) for label in range(1, self.classes)]
-        if str(name) not in names:
-            raise CbrError(f"the filter finds no class {str(name)[:40]!r}, only {', '.join(names)}")
-        return 1 + names.index(str(name))
-
     @property
     def trees(self) -> list[Tree]:
         return trees.members(lookup.pair for lookup in self.lookups)
@@ -162,7 +153,8 @@ class Filter(Saved):
 
     def __call__(self, image: Array, threshold: float | None = None) -> Array:
         level = vote_level(self.threshold if threshold is None else threshold)
-        return self._tiled(image, lambda totals: winners(totals, level))
+        found = self._tiled(image, lambda totals: winners(totals, level))
+        return found if self.classes == 2 else with_paint(found, self.paint)
 
     def scores(self, image: Array) -> Array:
         """How sure it is of each pixel, from 0 to 1: float32 of shape (h, w) or, for more classes, (h, w, classes)."""

@@ -53,7 +53,9 @@ def matrix_of(filter: Filter, index: int = 0, label: int | str = 1) -> Matrix:
         (. (matrix-of f 0) pixels shape)
     """
     lookups = as_filter(filter).lookups
-    return lookups[whole("the index of the lookup", index, 0, len(lookups) - 1)].matrices[filter.label_of(label) - 1]
+    return lookups[whole("the index of the lookup", index, 0, len(lookups) - 1)].matrices[
+        filter.paint.label_of(label) - 1
+    ]
 
 
 def make_filter(program: Callable[[Any], Any], scaling: Scaling | None = None) -> Filter:

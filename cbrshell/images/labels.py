@@ -7,7 +7,6 @@ import numpy as np
 from cbrshell.errors import CbrError
 from cbrshell.images.paint import MAX_CLASSES
 from cbrshell.support.arrays import Array
-from cbrshell.support.checks import whole
 
 BACKGROUND, FOREGROUND, UNPAINTED = 0, 1, 255  # further classes follow FOREGROUND
 
@@ -34,13 +33,6 @@ def as_labels(goal: Any, shape: tuple[int, ...] | None = None, what: str = "the 
 def is_marked(labels: Array) -> Array:
     """Where the labels are of any class but the background."""
     return (labels != BACKGROUND) & (labels != UNPAINTED)
-
-
-def class_areas(labels: Array, classes: int = MAX_CLASSES) -> Array:
-    """The number of pixels of each class. The rows are counted in bands, since `bincount` widens them to 8 bytes."""
-    rows = 1 + (1 << 20) // labels.shape[1]
-    bands = (labels[top : top + rows].ravel() for top in range(0, len(labels), rows))
-    return np.sum([np.bincount(band, minlength=classes)[:classes] for band in bands], axis=0)
 
 
 class Confusion(NamedTuple):
@@ -75,25 +67,3 @@ def count_confusion(is_marked: Array, is_foreground: Array, weights: Array | Non
         foreground=total(is_foreground),
         background=total(is_background),
     )
-
-
-def f_measure(found: Array, goal: Array, label: int | None = None) -> float:
-    """How well a mask matches a goal, from 0 to 1: the harmonic mean of precision and recall over painted pixels.
-
-    For label images it is that of the class `label`, or else the mean over the classes that either holds, without
-    the background.
-
-    Example:
-        (f-measure (f image) goal)
-    """
-    marks = as_labels(found, what="the mask")
-    labels = as_labels(goal, marks.shape)
-    is_painted = labels != UNPAINTED  # unpainted pixels are neither hits nor false alarms
-    if label is not None:
-        classes = [whole("label", label, 0, MAX_CLASSES - 1)]
-    elif np.asarray(found).dtype == np.asarray(goal).dtype == bool:
-        classes = [FOREGROUND]
-    else:
-        areas = class_areas(labels) + class_areas(np.where(is_painted, marks, UNPAINTED))
-        classes = (np.flatnonzero(areas[1:]) + 1).tolist() or [FOREGROUND]
-    return float(np.mean([count_confusion((marks == one) & is_painted, labels == one).f_measure for one in classes]))

@@ -2,6 +2,7 @@
 
 import colorsys
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -93,6 +94,15 @@ class Paint(Saved):
         if self.names:
             return self.names[index]
         return f"label {self.numbers[index]}" if self.numbers else colour_name(self.colours[index])
+
+    def label_of(self, name: int | str) -> int:
+        """The label of a class other than the background, given that or its name."""
+        if isinstance(name, Real):
+            return whole("the label of the class", name, 1, len(self) - 1)
+        names = [self.name(label) for label in range(1, len(self))]
+        if str(name) not in names:
+            raise CbrError(f"there is no class {str(name)[:40]!r}, only {', '.join(names)}")
+        return 1 + names.index(str(name))
 
     @property
     def marks(self) -> Array:

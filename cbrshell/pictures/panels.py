@@ -118,7 +118,9 @@ def panels(value: Any) -> list[Panel]:
         array = np.zeros(())
     if not array.ndim or not array.size or array.ndim > 4:
         raise CbrError(f"show does not know how to draw {type(value).__name__ if array.size else 'an empty array'}")
-    converged = getattr(value, "converged", None)
+    converged, paint = getattr(value, "converged", None), getattr(value, "paint", None)
+    if paint and array.ndim == 2 and array.dtype == np.uint8:
+        return [Panel(image=_in_colours(array, paint))]
     if array.ndim == 1:
         return [Panel(curves=[Series(np.arange(len(array)), array.astype(float))])]
     if array.ndim == 2 and array.shape[1] == 2 and array.dtype.kind == "f":

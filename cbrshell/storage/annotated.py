@@ -21,7 +21,7 @@ class AnnotatedArray(np.ndarray):
 
     def __getitem__(self, key: Any) -> Any:
         part = np.asarray(self)[key]
-        if self.paint is not None and np.ndim(part) == self.ndim:
+        if self.paint is not None and np.ndim(part) == self.ndim > 0:
             return annotated(part, None, paint=self.paint)
         if (self.converged is None and self.columns is None) or isinstance(key, tuple) or np.ndim(part) != self.ndim:
             return part

@@ -12,7 +12,8 @@ from tests.helpers import cli, start, wait_for
 
 @pytest.fixture
 def files(page, unseen, single):
-    c.save_image(page[0], "my page.png"), c.save_image(~page[1], "goal.png"), c.save_image(unseen[0], "nëw.png")
+    c.save_image(page[0], "my page.png"), c.save_image(unseen[0], "nëw.png")
+    c.save_image(page[1] * np.uint8(255), "goal.png")
     c.save(single, "f.json")
 
 
@@ -21,10 +22,9 @@ def test_learn_apply_and_explain(files, unseen):
     assert "white on black" in done.stderr and "Expected F-measure 0." in done.stdout and "\x1b" not in done.stderr
     cli("apply", "g.json", "nëw.png", "-o", "out/masks")
     assert c.f_measure(c.load_image("out/masks/nëw.png") == 255, unseen[1]) > 0.75
-    text = cli("explain", "g.json", "-o", "figure.png").stdout
+    text = cli("explain", "g.json", "nëw.png", "-o", "figure.png").stdout
     assert all(words in text for words in ("(vote [", "compactness", "-like then", "figure.png"))
     assert Image.open("figure.png").width > 1500
-    Path("my page.png").unlink()
     assert "name an image" in cli("explain", "g.json", "-o", "figure.pdf").stdout
 
 

@@ -23,6 +23,7 @@ from cbrshell.filters.matrix import Model
 from cbrshell.filters.rules.approximation import METHODS, rules_for
 from cbrshell.filters.trees import Pair
 from cbrshell.images.depth import Scaling, as_list
+from cbrshell.images.goals import reconciled
 from cbrshell.images.paint import Paint
 from cbrshell.jobs import streams
 from cbrshell.jobs.job import Job
@@ -38,6 +39,10 @@ PARETO_FITS = 32  # the best of the population, each of which gets a final fit o
 # Rules are made for every individual, so there are fewer of those, and each gets less than the paper's effort.
 POPULATION_WITH_RULES = 12
 RULE_STEPS = {"mbpn": 50, "unit-rbf": 1000}
+USELESS = (
+    "found nothing useful: on held-out pixels the filter is little better than chance; check that each goal belongs to "
+    "its image and marks something that can be seen there"
+)
 
 
 class Evolution(Job):
@@ -83,10 +88,11 @@ class Evolution(Job):
     ) -> None:
         super().__init__(seed)
         self.start = start = None if start is None else as_filter(start)
-        self.paint = paint
+        goals, carried = reconciled(as_list(goals))
+        self.paint = paint = paint or carried
         self._examples = checked_examples(
             as_list(images),
-            as_list(goals),
+            goals,
             scaling or (start.scaling if start else None),
             len(paint) if paint else None,
         )
@@ -197,12 +203,7 @@ class Evolution(Job):
 
     def finish(self) -> Any:
         if self.method != "pareto" and not self.result.is_useful:
-            advice = "check that each goal belongs to its image and marks something that can be seen there"
-            warnings.warn(
-                f"found nothing useful: on held-out pixels the filter is little better than chance; {advice}",
-                CbrWarning,
-                stacklevel=5,
-            )
+            warnings.warn(USELESS, CbrWarning, stacklevel=5)
         return self.result
 
     def settings(self) -> dict[str, Any]:

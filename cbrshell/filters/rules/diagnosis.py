@@ -102,7 +102,7 @@ def as_threshold(filter: Filter, index: int = 0, force: bool = False, label: int
     tree = filter.lookups[index].pair[axis]
     unread = IMAGE if set(filter.channel_counts) <= {1, 3} else trees.channel(1)  # the matrix ignores its second axis
     return filter.changed(
-        lookups=[(tree, unread, matrix)], threshold=0.5, paint=filter.paint.only(filter.label_of(label))
+        lookups=[(tree, unread, matrix)], threshold=0.5, paint=filter.paint.only(filter.paint.label_of(label))
     )
 
 

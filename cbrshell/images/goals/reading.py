@@ -25,12 +25,11 @@ from cbrshell.support.arrays import Array
 
 
 class LabelledImages(NamedTuple):
-    """The first four lists have an item for each image, or for each labelled slice of a stack."""
+    """The first two lists have an item for each image, or for each labelled slice of a stack."""
 
     images: list[Array]
     goals: list[Array]  # bool for two classes and otherwise uint8; masked where they are not painted
-    names: list[str]  # for messages
-    places: list[tuple[Path, int | None]]  # each image's file and, in a stack, its slice, counted from 1
+    files: list[Path]  # all that were read
     paint: Paint
     channel_names: list[str] | None
     reading: str  # one line on how the goals were read
@@ -79,8 +78,7 @@ def read_examples(
     return LabelledImages(
         [each.pixels for each in slices],
         goals,
-        [each.named(each.source.image) for each in slices],
-        [(each.source.image or each.source.goal, each.number) for each in slices],
+        [path for source in sources.found for path in (source.image, source.goal) if path],
         paint,
         next(filter(None, channel_names), None),
         reading_of(classes, paint),
