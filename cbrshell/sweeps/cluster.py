@@ -117,6 +117,8 @@ class ClusterPool:
         try:
             return set(self._client.nthreads(callback_timeout=CONNECT_SECONDS))
         except Exception:
+            while self._client.status in ("connecting", "closing"):  # Dask logs tracebacks if it is closed meanwhile
+                time.sleep(LOOK_SECONDS)
             advice = "with :results, a rerun does only the trials that are left"
             raise CbrError(f"the Dask scheduler at {self.address} no longer answers; {advice}") from None
 

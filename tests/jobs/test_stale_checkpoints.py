@@ -1,3 +1,4 @@
+from pathlib import Path
 from types import ModuleType
 
 import numpy as np
@@ -42,6 +43,12 @@ EDITED = [
 ]
 
 
+def new_process():
+    for memory in (record._origins, record._moved, record._skipped):
+        memory.clear()
+    return session()
+
+
 def session():
     made = Session(ModuleType("script"))
     made.names |= {"net": net, "halves": halves, "grass": grass, "hole": hole}
@@ -74,10 +81,18 @@ def test_clauses_that_log_and_count_do_not_keep_a_script_from_going_on(monkeypat
         np.testing.assert_array_equal(prompt.run(f'(go "{path}")', "input").parameters, unbroken)
     assert prompt.names["count"] == 7
 
-    record._origins.clear(), record._moved.clear()  # as in a new process
-    script = session()
+    script = new_process()
     script.run(LOGGING + '(go "first") (go "second")', "script.hy")
     assert script.names["count"] == 0
+
+
+def test_a_variable_that_an_earlier_job_would_have_set_is_no_change():
+    script = """(setv best $) (for [path ["first" "second"]]
+      (train (net) halves :steps 2 :seed 1 :checkpoint path (every 2 (setv best (min best job.loss)))))"""
+    assert [new_process().run(script.replace("$", "9") + "(= best 9)", "s.hy") for _ in range(3)] == [False, True, True]
+    Path("first").unlink()
+    with pytest.raises(c.CbrError, match="second is from another run: best"):
+        new_process().run(script.replace("$", "0"), "s.hy")
 
 
 def test_after_a_new_definition_at_a_break_the_script_goes_on_with_or_without_it():
@@ -93,7 +108,7 @@ def test_after_a_new_definition_at_a_break_the_script_goes_on_with_or_without_it
         mended = broken.run(script.replace("$", "9"), "script.hy")
     for column in "919":
         np.testing.assert_array_equal(
-            session().run(script.replace("$", column), "script.hy").parameters, mended.parameters
+            new_process().run(script.replace("$", column), "script.hy").parameters, mended.parameters
         )
     with pytest.raises(c.CbrError, match="the judge differed"):
         session().run(script.replace("$", "2"), "script.hy")
