@@ -18,7 +18,7 @@ MID_GREY = (56, 208)  # the lightness of "unpainted": wide, since editors' palet
 SMALL = MID_GREY[0]  # greys below this are hardly seen on black, so they are meant as numbers
 NAMED_TONE = 128  # the furthest that a colour is from the name that a user gives it, in any channel
 
-_LUMA = np.array([0.299, 0.587, 0.114])  # ITU-R BT.601
+LUMA = np.array([0.299, 0.587, 0.114])  # ITU-R BT.601
 
 ImageColor = deferred("PIL.ImageColor")
 
@@ -75,7 +75,7 @@ def grey(level: float) -> Colour:
 def lightness(mark: Mark) -> float:
     """From 0 to 255. Shapes count as dark on light, which is how their masks are painted."""
     if mark.colour:
-        return float(_LUMA @ mark.colour[:3])
+        return float(LUMA @ mark.colour[:3])
     return 255 if mark in (OUTSIDE, BACKGROUND) else mark.number or 0
 
 

@@ -57,7 +57,7 @@ def curve(controls: Array) -> Array:
 
 def dots(points: Array, size: Size) -> Patch:
     top, left, height, width = box_round(points, 1, size)
-    columns, rows = (np.floor(points + 0.5) - [left, top]).astype(int).T
+    columns, rows = (np.floor(points) - [left, top]).astype(int).T
     is_within = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
     mask = np.zeros((height, width), bool)
     mask[rows[is_within], columns[is_within]] = True

@@ -16,6 +16,7 @@ PATCH = 3  # pixels on a side
 RIM = 3  # pixels from a mark's outline to where its surroundings are looked at
 SPECK = 0.1  # of a label's largest piece: a smaller one is a fragment
 BINS = 32
+TINY = 1e-12  # in place of a spread of 0
 FEW_OBJECTS = 0.1  # of the share of object-like pixels that labelled images have beyond that of their background
 
 
@@ -47,7 +48,7 @@ def standing_out(scenes: Sequence[Scene], place: int, ground: int) -> float:
 
     An outline follows something in the image. A stroke on the background does not, so it gives nearly 0.
     """
-    differences, spreads = [], []
+    differences = []
     for image, places in scenes:
         spots = _spots(places, place)
         side = 2 * RIM + 1
@@ -63,15 +64,15 @@ def standing_out(scenes: Sequence[Scene], place: int, ground: int) -> float:
     apart = np.vstack(differences)
     if len(apart) < BINS:
         return np.inf
-    spreads = apart.std(0)
-    return float((np.abs(apart.mean(0)) / np.maximum(spreads, np.finfo(np.float32).tiny ** 0.5)).max())
+    effects = np.abs(apart.mean(0)) / np.maximum(apart.std(0), TINY)
+    return float(effects.max() - PATCH / len(apart) ** 0.5)  # less what chance gives, since the patches overlap
 
 
 def likest(scenes: Sequence[Scene], places: list[int], ground: int) -> int:
     """Which of the marks looks most like the bulk of the `ground`."""
     bulk = _gathered(scenes, ground)
     samples = [_gathered(scenes, place) for place in places]
-    scale = np.vstack([bulk, *samples]).std(0) + np.finfo(np.float32).eps
+    scale = np.vstack([bulk, *samples]).std(0) + TINY
     gaps = [
         np.abs((np.median(each, 0) - np.median(bulk, 0)) / scale).sum() if len(each) else np.inf for each in samples
     ]
@@ -84,7 +85,7 @@ def variety(scenes: Sequence[Scene], places: list[int], ground: int) -> float:
     base, *looks = (np.median(sample, 0) for sample in samples if len(sample))
     if len(looks) < 2:
         return np.inf
-    return float(np.linalg.norm(np.std(looks, 0)) / max(float(np.linalg.norm(np.mean(looks, 0) - base)), 1e-30))
+    return float(np.linalg.norm(np.std(looks, 0)) / max(float(np.linalg.norm(np.mean(looks, 0) - base)), TINY))
 
 
 def is_one_piece(places: Array, place: int) -> bool:
@@ -95,13 +96,16 @@ def is_one_piece(places: Array, place: int) -> bool:
 
 def seems_empty(image: Array, scenes: Sequence[Scene]) -> bool:
     """Whether an image has hardly more that looks like the objects of `scenes` than their background, 0, has."""
-    everywhere = [(each, scattered(places.size, SAMPLE * 5), places) for each, places in scenes]
+    alike = [scene for scene in scenes if scene.image.shape[2:] == image.shape[2:]]
+    everywhere = [(each, scattered(places.size, SAMPLE * 5), places) for each, places in alike]
+    if not alike:
+        return False
     traits = np.vstack([_traits(each, spots) for each, spots, _ in everywhere])
     is_object = np.concatenate([places.flat[spots] > 0 for _, spots, places in everywhere])
     own = _traits(image, scattered(image.shape[0] * image.shape[1], SAMPLE * 5))
-    if own.shape[1] != traits.shape[1] or is_object.all() or not is_object.any():
+    if is_object.all() or not is_object.any():
         return False
-    best = np.argmax(np.abs(traits[is_object].mean(0) - traits[~is_object].mean(0)) / (traits.std(0) + 1e-30))
+    best = np.argmax(np.abs(traits[is_object].mean(0) - traits[~is_object].mean(0)) / (traits.std(0) + TINY))
     edges = np.linspace(traits[:, best].min(), traits[:, best].max(), BINS)
     bins = np.digitize(traits[:, best], edges)
     is_like = np.bincount(bins, 2.0 * is_object - 1, BINS + 1) > 0

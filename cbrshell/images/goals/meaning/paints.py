@@ -1,5 +1,6 @@
 """From the marks of classes to the paint of masks, and back."""
 
+import shlex
 from collections.abc import Sequence
 
 from cbrshell.images.goals.marks import BACKGROUND, CLEAR, OUTSIDE, SMALL, Mark, grey, lightness, listed
@@ -31,7 +32,11 @@ def reading_of(classes: Classes, paint: Paint) -> str:
         start = f"Every label but {ground} is foreground, {shares[1]} of the pixels; --background overrides that"
     elif len(marks) > 2:
         others = listed([f"{mark} ({share})" for mark, share in zip(marks[1:], shares[1:], strict=True)])
-        start = f"There are {len(marks)} classes: {others} on {ground}; --background or --foreground overrides that"
+        start = f"There are {len(marks)} classes: {others} on {ground}; --background overrides that"
+        if not classes.unpainted:
+            start += (
+                f", and if they are only strokes, give --unpainted {shlex.quote(str(marks[0]).removeprefix('label '))}"
+            )
     else:
         ground = ground if len(classes.groups[0]) == 1 else "the rest"
         override = "--background" if paint.names else "--foreground dark or light"

@@ -10,7 +10,9 @@ from cbrshell.images.goals.pictures.plain import is_void
 from cbrshell.images.paint import MAX_CLASSES
 
 CANVAS = 0.5  # the least share of the pixels that strokes leave unpainted
-STROKE = 0.25  # a mark that stands out less than this from what is beside it outlines nothing
+# A mark that stands out less than this from what is beside it outlines nothing. Strokes, which cover little, stand out
+# somewhat more where they follow narrow objects.
+NOTHING, NARROW_STROKE, LITTLE = 0.1, 0.3, 0.1
 SEVERAL = 5  # labels in one goal; fewer may well be classes that each happen to be in one piece
 WHOLE = 0.8  # the share of instance labels that are in one piece: objects may hide parts of each other
 SAME_LOOK, MIXED_LOOKS = 0.1, 0.45  # the `variety` of objects that are surely of one kind, and that may not be
@@ -66,9 +68,13 @@ def canvas(legend: Legend, classes: list[int]) -> int | None:
 
 
 def has_strokes(legend: Legend, labels: list[int], ground: int) -> bool:
-    """Whether the images show that a mark outlines nothing. A few faint objects among many do not count."""
-    faint = sum(legend.totals[place] for place in labels if standing_out(legend.scenes, place, ground) < STROKE)
-    return bool(faint > legend.totals[labels].sum() / (4 * len(labels)) and (len(labels) < SEVERAL or faint > 0))
+    """Whether the images show that a mark outlines nothing. A small, faint object among many does not count."""
+    areas = legend.totals[labels]
+    limit = NARROW_STROKE if areas.sum() < LITTLE * legend.totals.sum() else NOTHING
+    large = [place for place in labels if legend.totals[place] > LITTLE * areas.mean()]
+    if len(labels) >= SEVERAL and all(is_one_piece(legend.scenes[0].places, place) for place in labels):
+        limit = NOTHING
+    return any(standing_out(legend.scenes, place, ground) < limit for place in large)
 
 
 def background_of_objects(legend: Legend, classes: list[int]) -> int:

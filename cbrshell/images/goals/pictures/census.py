@@ -52,10 +52,10 @@ def looked_up(table: Array, places: Array) -> Array:
     return result
 
 
-def windows(pixels: Array, spots: Array, side: int) -> Array:
+def windows(pixels: Array, spots: Array, side: int, step: int = 1) -> Array:
     """The squares round `spots`, which count pixels row by row, in shape (spots, side * side, ...)."""
     height, width = pixels.shape[:2]
-    steps = np.arange(side) - side // 2
+    steps = (np.arange(side) - side // 2) * step
     rows = (spots[:, None] // width + steps).clip(0, height - 1)
     columns = (spots[:, None] % width + steps).clip(0, width - 1)
     return pixels[rows[:, :, None], columns[:, None, :]].reshape(len(spots), side * side, *pixels.shape[2:])

@@ -7,7 +7,7 @@ import numpy as np
 from cbrshell.images.depth import BAND
 from cbrshell.images.goals.marks import NOISE
 from cbrshell.images.goals.pictures.census import looked_up
-from cbrshell.images.goals.pictures.tones import FOREIGN, bleed, distances, nearest, off_blend, off_line
+from cbrshell.images.goals.pictures.tones import FOREIGN, bleed, distances, nearest, off_blends
 from cbrshell.support.arrays import Array
 from cbrshell.support.lazy import cv2
 
@@ -68,19 +68,8 @@ def _sides(tones: Array, has_area: Array, is_met: Array) -> Array:
     is_side = is_met | has_area
     for place in np.flatnonzero(is_met & ~has_area):
         is_side[place] = False
-        is_side[place] = _off_blends(tones[place][None], tones[is_side])[0] > FOREIGN
+        is_side[place] = off_blends(tones[place][None], tones[is_side])[0] > FOREIGN
     return np.flatnonzero(is_side)
-
-
-def _off_blends(colours: Array, tones: Array) -> Array:
-    """How far each colour is from the blends of two or three tones."""
-    pairs = [off_blend(colours, *pair) for pair in itertools.combinations(tones, 2)]
-    triples = [
-        off_line(colours, tones[third], (tones[one] + tones[other]) / 2)
-        for one, other, third in itertools.permutations(range(len(tones)), 3)
-        if one < other and len(tones) <= 4
-    ]
-    return np.min([np.full(len(colours), np.inf), *pairs, *triples], axis=0)
 
 
 def _likeliest(colours: Array, labels: Array, sides: Array, tones: Array) -> Array:
@@ -89,5 +78,5 @@ def _likeliest(colours: Array, labels: Array, sides: Array, tones: Array) -> Arr
         return labels
     places, gaps = nearest(colours, tones[sides])
     slack = FOREIGN + max((bleed(*pair) for pair in itertools.combinations(tones[sides], 2)), default=0)
-    is_blend = np.minimum(gaps, _off_blends(colours, tones[sides])) <= distances(colours, tones[labels]) + slack
+    is_blend = np.minimum(gaps, off_blends(colours, tones[sides])) <= distances(colours, tones[labels]) + slack
     return np.where(is_blend, sides[places], labels)

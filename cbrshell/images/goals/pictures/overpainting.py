@@ -22,6 +22,7 @@ ROUNDING = 3  # the most that a lossless copy's colours are off
 NOISE_FACTOR, LEAST_NOISE = 5, 24  # times a lossy copy's usual error, and in levels: further off, a pixel was painted
 RARE = 0.01  # of the painted pixels: what is left when so few are unexplained is edges and noise
 PLAIN = 0.3  # the least share of a paint's pixels that have its very colour
+SAME_HUE = 0.95  # a cosine. JPEG leaves thin strokes paler than the paint, but of its hue
 _BIN = 16  # levels, in the search for a lossy copy's commonest colour
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -33,8 +34,13 @@ def _patches(copy: Array, image: Array) -> tuple[Array, Array]:
 
 
 def is_copy(copy: Array, image: Array) -> bool:
-    """Whether a picture repeats the image's grain. A plain goal follows its edges at most."""
-    own, theirs = (patches - patches.mean(1, keepdims=True) for patches in _patches(copy, image))
+    """Whether a picture repeats the image's levels or its grain, away from edges. A plain goal follows edges at most."""
+    patches = _patches(copy, image)
+    levels, ranges = [each.mean(1) for each in patches], np.ptp(patches[0], axis=1)
+    is_same = (np.abs(levels[0] - levels[1]) <= AGREEING) & (ranges > 0) & (ranges < LEAST_NOISE)
+    if is_same.mean() > COPIED and len(np.unique(levels[0][is_same] // AGREEING)) > 2 * CHANCE:
+        return True
+    own, theirs = (each - level[:, None] for each, level in zip(patches, levels, strict=True))
     grain = np.linalg.norm(theirs, axis=1)
     is_quiet = (grain > 0) & (grain <= np.quantile(grain, QUIET))
     is_alike = (own * theirs).sum(1) > ALIKE * grain * np.linalg.norm(own, axis=1) + 1e-6 * grain
@@ -86,7 +92,8 @@ def read_overpainted(copy: Array, image: Array) -> Marked:
     if len(spots) < CHANCE:
         return Marked([OUTSIDE], np.zeros(changes.shape, np.uint8), np.array([changes.size]))
     where = np.unravel_index(spots[scattered(len(spots))], changes.shape)
-    paints = _paints(_rgb(copy[where]), _rgb(before(where)), limit, is_lossless)
+    is_flat = ~np.ptp(windows(copy, np.ravel_multi_index(where, changes.shape), 3), axis=1).any(1)
+    paints = _paints(_rgb(copy[where]), _rgb(before(where)), is_flat, limit, is_lossless)
 
     places = np.zeros(changes.shape, np.uint8)
     near = cv2.dilate(is_changed, _SQUARE, iterations=2)  # paint may be as dark or as light as what it covers
@@ -102,29 +109,37 @@ def _rgb(colours: Array) -> Array:
     return np.broadcast_to(colours, (len(colours), 3)).astype(np.float32)
 
 
-def _paints(colours: Array, originals: Array, limit: float, is_lossless: bool) -> Array:
+def _paints(colours: Array, originals: Array, is_flat: Array, limit: float, is_lossless: bool) -> Array:
     """The commonest colour, again and again, of the pixels that are no blend of a known paint with something."""
     paints: list[Array] = []
     fewest, reach = (CHANCE, 0) if is_lossless else (max(CHANCE, RARE * len(colours)), _BIN)
     slack = ROUNDING if is_lossless else 2 * limit
     while len(colours) > fewest:
-        bins, counts = np.unique(colours // (reach or 1) @ [1 << 16, 1 << 8, 1], return_inverse=True)
-        paint = np.median(colours[counts == np.bincount(counts).argmax()], axis=0)
+        bins, members = np.unique(colours // (reach or 1) @ [1 << 16, 1 << 8, 1], return_inverse=True)
+        paint = np.median(colours[members == np.bincount(members, 1 + CHANCE * is_flat).argmax()], axis=0)
         is_paint = np.abs(colours - paint).max(1) <= reach
         if is_paint.sum() <= fewest or len(bins) > len(colours) * (1 - RARE):
             break
         off = [off_line(colours, other, paint) - (not is_lossless) * bleed(other, paint) for other in paints]
         is_blend = np.min([off_line(colours, originals, paint), *off], axis=0) <= slack
+        if not is_lossless:
+            is_blend |= _hue(colours) @ _hue(paint) > SAME_HUE
         is_covered = is_blend & (along(colours, originals, paint) > 1 / 2)
-        if is_paint.sum() < PLAIN * is_covered.sum() * (1 if is_lossless else 1 / 3):
+        if is_paint.sum() < PLAIN * is_covered.sum() and is_lossless:
             break
         paints.append(paint)
-        if is_lossless:  # a blend that is as common as a paint is one
-            is_blend &= is_paint | (np.bincount(counts)[counts] < RARE * is_paint.sum() + CHANCE)
-        colours, originals = colours[~is_blend], originals[~is_blend]
+        if is_lossless:  # a blend that fills an area is a paint too
+            is_blend &= is_paint | ~is_flat | (np.abs(colours - originals).max(1) <= LEAST_NOISE)
+        colours, originals, is_flat = colours[~is_blend], originals[~is_blend], is_flat[~is_blend]
     if not 0 < len(paints) < MAX_CLASSES:
         raise NotAGoal("it is a copy of its image, but not one that is painted over in a few plain, opaque colours")
     return np.array(paints)
+
+
+def _hue(colours: Array) -> Array:
+    """A unit vector, or a shorter one for a colour that is nearly grey."""
+    chroma = colours - colours.mean(-1, keepdims=True)
+    return chroma / np.linalg.norm(chroma, axis=-1, keepdims=True).clip(LEAST_NOISE)
 
 
 def _painted(colours: Array, originals: Array, paints: Array, is_lossless: bool) -> Array:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.goals.marks import NOISE
+from cbrshell.images.goals.marks import LUMA, NOISE
 from cbrshell.images.goals.pictures.census import Census, sample_spots, share_of_each, windows
 from cbrshell.images.paint import MAX_CLASSES
 from cbrshell.support.arrays import Array
@@ -15,19 +15,26 @@ MOST_TONES = MAX_CLASSES + 1  # one may mean "unpainted"
 PLATEAU = 5  # pixels on a side: narrower than a brush, wider than a soft edge
 SOLID = 0.1  # the share of a colour's pixels amid their own kind that shows it to be no blend
 THIN = 0.5  # the share of a colour's pixels beside one solid colour alone that shows it to be a thin stroke
+FEW = 4  # tones; the blends of three of more than these are nearly all colours
+MANY = 8  # tones; so are the blends of two of more than these
 CHANCE = 8  # so many pixels can be anything
 EXACT_SHARE = 0.25  # at least this much of a goal is in its very tones, even after JPEG; a photograph has less
 
 # Distances between colours, in levels.
 EXACT = 4  # the tone itself, after rounding through other colour spaces
-FLAT = 6  # the most that noise varies within a brush stroke
+DISTINCT = 6  # two colours this near are one, however much they cover
+FLAT = 24  # the most that noise varies within a brush stroke
+CLUSTER = 36  # the reach of one tone's noisy plateaus
 RINGING = 48  # a colour this near a tone is that tone, unless it covers much exactly
 FOREIGN = 32  # further than this from every blend of two tones, a colour is another tone
 
+RARE = 0.01  # of the pixels that no tone explains: fewer make no further tone
 MUCH = 0.02  # of a near tone's plateaus
 APART = 0.25  # of a goal's contrast: nearer than this to a tone, a colour without plateaus is dither or ringing
 BLEED = 0.55  # of the difference of two tones' hues: how far JPEG, which blurs hue more than lightness, strays
+CLIPPING = 0.3  # of that: how much further it strays where such a colour is beyond what RGB holds
 PEAK = 0.75  # of the distance of the strangest colours: the tone is sought beyond this, since extremes overshoot
+SHIFTS = 3  # steps of mean shift
 GAMMA = 2.2  # some editors blend in linear light
 
 
@@ -39,6 +46,7 @@ class Survey(NamedTuple):
     """How each of a census's values lies, as shares of its pixels."""
 
     is_plain: Array  # it is solid, or in thin strokes on a solid one: it was painted so
+    alone: Array  # in a thin stroke, with the commonest colour on both sides
     exact: Array  # on a plateau of that very value
     flat: Array  # on a plateau with some noise
 
@@ -56,7 +64,11 @@ def survey(census: Census, colours: Array) -> Survey:
     is_thin = share_of_each(owners, has_one_partner & (is_own_near.sum(1) > 1), size) >= THIN
     levels = colours.astype(np.uint8)[around.T]
     is_flat = (levels.max(0) - levels.min(0)).max(1) <= FLAT
-    return Survey(is_solid | is_thin, share_of_each(owners, is_own.all(1), size), share_of_each(owners, is_flat, size))
+    is_ground = distances(colours, colours[census.counts.argmax()]) <= CLUSTER
+    ring = is_ground[windows(census.places, spots, 3, step=PLATEAU)]
+    is_alone = (ring & ring[:, ::-1]).sum(1) >= 4  # in two directions
+    shares = (share_of_each(owners, is_so, size) for is_so in (is_alone, is_own.all(1), is_flat))
+    return Survey(is_solid | is_thin, *shares)
 
 
 def distances(colours: Array, origin: Array) -> Array:
@@ -80,6 +92,22 @@ def off_blend(colours: Array, near: Array, far: Array) -> Array:
     return np.min([off_line(colours, *ends) for ends in ((near, far), (near, middle), (middle, far))], axis=0)
 
 
+def off_blends(colours: Array, tones: Array) -> Array:
+    """How far each colour is from the blends of two tones or, where they are few, of three."""
+    gaps = [np.full(len(colours), np.inf)]
+    for one, other in itertools.combinations(tones, 2):
+        gaps.append(off_blend(colours, one, other))
+        gaps += [off_line(colours, third, (one + other) / 2) for third in tones if len(tones) <= FEW]
+    return np.min(gaps, axis=0)
+
+
+def off_jpeg(colours: Array, near: Array, far: Array) -> Array:
+    """How far each colour is from the lightness of one blend with the hue of another, as JPEG mixes them."""
+    lumas = [(each @ LUMA)[..., None] for each in (colours, near, far)]
+    chromas = [each - luma for each, luma in zip((colours, near, far), lumas, strict=True)]
+    return np.hypot(off_line(*chromas), 3**0.5 * off_line(*lumas)) - CLIPPING * bleed(near, far)
+
+
 def bleed(near: Array, far: Array) -> float:
     """How far JPEG may take the edge between two tones from their blends."""
     return BLEED * float(distances(far - near, (far - near).mean()))
@@ -99,60 +127,85 @@ def find_tones(colours: Array, counts: Array, lie: Survey) -> Array:
     """The tones, of shape (n, 3), that have been blurred into `colours`. The search ends at one too many."""
     tones = [colours[counts.argmax()]]
     _add_plateaus(tones, colours, counts, lie)
+    _add_noisy_plateaus(tones, colours, counts, lie)
     if len(tones) <= MOST_TONES:
         _add_strokes(tones, colours, counts, lie)
-    gaps = nearest(colours, np.array(tones))[1]
-    is_blank = len(tones) == 1
-    painted = counts.max() / 2 if is_blank else counts[gaps <= 1].sum()
-    if painted < EXACT_SHARE * counts.sum() and (is_blank or len(tones) <= MOST_TONES or lie.exact @ counts < painted):
+    if _is_photograph(np.array(tones), colours, counts, lie):
         raise NotAGoal("it has many tones, where a goal has a few plain ones")
     return np.array(tones)
 
 
+def _is_photograph(tones: Array, colours: Array, counts: Array, lie: Survey) -> bool:
+    """A goal has much in its very tones. So may a dark photograph, but not on plateaus."""
+    shares = counts / counts.sum()
+    if len(tones) == 1:
+        return bool(shares.max() < 2 * EXACT_SHARE)
+    if len(tones) > MOST_TONES:
+        return bool(lie.exact @ shares < EXACT_SHARE)
+    has_plateaus = lie.exact @ shares > RARE or len(colours) <= MOST_TONES  # dither has none
+    return bool(shares[nearest(colours, tones)[1] <= 1].sum() < EXACT_SHARE * (1 if has_plateaus else 2))
+
+
 def _add_plateaus(tones: list[Array], colours: Array, counts: Array, lie: Survey) -> None:
     """The colours of areas: what a brush leaves, and an edge or ringing does not."""
-    exact, flat = lie.exact * counts, lie.flat * counts
+    exact = lie.exact * counts
     plateaus = [exact[counts.argmax()]]
     for place in np.argsort(-exact, kind="stable")[: np.count_nonzero(exact > CHANCE)][: MOST_TONES**2]:
         gaps = distances(np.array(tones), colours[place])
         is_distinct = lie.exact[place] > SOLID and exact[place] > MUCH * plateaus[gaps.argmin()]
         if (
-            gaps.min() > (FLAT if is_distinct else RINGING)
+            gaps.min() > (DISTINCT if is_distinct else RINGING)
             and np.abs(tones[gaps.argmin()] - colours[place]).max() > EXACT
         ):
             tones.append(colours[place])
             plateaus.append(exact[place])
-    while len(tones) <= MOST_TONES:
-        left = flat * (nearest(colours, np.array(tones))[1] > RINGING)
-        is_near = distances(colours, colours[left.argmax()]) <= NOISE
-        if left[is_near].sum() <= max(CHANCE, SOLID * counts[is_near].sum()):
+
+
+def _add_noisy_plateaus(tones: list[Array], colours: Array, counts: Array, lie: Survey) -> None:
+    """The middles of clusters of colours that are on plateaus, found by mean shift. A wide, soft edge has no middle."""
+    left = np.flatnonzero(lie.flat)
+    left = left[nearest(colours[left], np.array(tones))[1] > CLUSTER]
+    colours, weights = colours[left], (lie.flat * counts)[left]
+    is_open = np.ones(len(left), bool)
+    for _ in range(4 * MOST_TONES):
+        if not is_open.any() or len(tones) > MOST_TONES:
             return
-        tones.append(colours[left.argmax()])
+        middle = start = colours[np.argmax(weights * is_open)]
+        for _ in range(SHIFTS):
+            middle = np.average(colours, axis=0, weights=weights * (distances(colours, middle) <= NOISE))
+        gaps = distances(colours, middle)
+        inner, outer = weights[gaps <= NOISE].sum(), weights[(gaps > NOISE) & (gaps <= CLUSTER)].sum()
+        is_open &= distances(colours, start) > NOISE
+        if inner > max(2 * CHANCE, outer) and distances(np.array(tones), middle).min() > RINGING:
+            tones.append(colours[np.argmax(weights / (1 + gaps) * (gaps <= NOISE))])
+            is_open &= gaps > CLUSTER
 
 
 def _add_strokes(tones: list[Array], colours: Array, counts: Array, lie: Survey) -> None:
-    """The colours of strokes too thin to have a plateau: those that no two of the other tones blend into."""
-    gaps, off, strays = (distances(colours, tones[0]) for _ in range(3))
+    """The colours of strokes too thin to have a plateau: those that the tones beside them do not blend into."""
+    gaps = distances(colours, tones[0])
+    off, strays = np.tile(gaps, (2, 1)), np.tile(gaps, (2, 1))  # from any two tones, and from the first with another
     known = 1
     while len(tones) <= MOST_TONES:
-        for new, old in itertools.product(tones[known:], tones):
-            gaps = np.minimum(gaps, distances(colours, new))
-            left = np.flatnonzero(off > EXACT)
-            beside = off_blend(colours[left], old, new)
-            off[left] = np.minimum(off[left], beside)
-            strays[left] = np.minimum(strays[left], beside - bleed(old, new))
-        known = len(tones)
-        is_noisy = np.count_nonzero((off > EXACT) & (gaps < NOISE * 2)) > CHANCE * known
+        for new, old in itertools.combinations(reversed(range(len(tones))), 2):
+            if new >= known and (old == 0 or len(tones) <= MANY):
+                rows = slice(0, 1 if old else 2)
+                beside = off_blend(colours, tones[old], tones[new])
+                off[rows] = np.minimum(off[rows], beside)
+                strays[rows] = np.minimum(strays[rows], np.minimum(beside, off_jpeg(colours, tones[old], tones[new])))
+        known, gaps = len(tones), nearest(colours, np.array(tones))[1]
+        is_noisy = np.count_nonzero((off[0] > EXACT) & (gaps < FOREIGN)) > CHANCE * known
         contrast = distances(np.array(tones), tones[0]).max()
-        is_apart = gaps > APART * contrast
-        is_strange = is_apart & ((strays if is_noisy else off) > (FOREIGN if contrast else NOISE))
-        plain = counts * (lie.is_plain & (off > FOREIGN) & (gaps > RINGING)) * (not is_noisy and known > 1)
-        if counts[is_strange].sum() > max(CHANCE * (known > 1), SOLID / 10 * counts[gaps > RINGING].sum()):
-            tones.append(_peak(colours, counts * is_strange, off))
-        elif plain.max() > CHANCE:
-            tones.append(colours[plain.argmax()])
-        else:
+        is_strange = (gaps > APART * contrast) & ((strays if is_noisy else off) > (FOREIGN if contrast else NOISE))
+        weights = counts * is_strange * [np.full(len(counts), known <= MANY), lie.alone]
+        if 2 < known <= FEW:  # where three tones meet
+            weights[0, is_strange[0]] *= off_blends(colours[is_strange[0]], np.array(tones)) > FOREIGN
+        if weights[1].sum() < SOLID / 2 * (counts * lie.alone)[distances(colours, tones[0]) > RINGING].sum():
+            weights[1] = 0  # only where strokes cross
+        which = weights.sum(1).argmax()
+        if weights[which].sum() <= max(CHANCE * (known > 1), RARE * counts[gaps > RINGING].sum()):
             return
+        tones.append(_peak(colours, weights[which], off[which]))
 
 
 def _peak(colours: Array, counts: Array, off: Array) -> Array:
