@@ -11,13 +11,14 @@ from cbrshell.images.formats.stack import Stack, WithAlpha
 from cbrshell.images.paint import Paint
 from cbrshell.images.stacks import open_stack
 from cbrshell.images.writing import write_image
+from cbrshell.storage.annotated import carried_paint
 from cbrshell.storage.files import PathLike
 from cbrshell.storage.saved import Saved
 from cbrshell.storage.saving import FileFormat, register_format
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import whole
 
-_UNPAINTED_GREY = 128
+_UNPAINTED_GREY, _VOID = 128, 255
 
 
 def _index(stack: Stack, page: int | None) -> int:
@@ -60,8 +61,20 @@ def save_image(image: Array, path: PathLike, alpha: bool = False, like: PathLike
         pixels = Paint().apply(np.asarray(image))
         pixels[np.ma.getmask(image)] = _UNPAINTED_GREY
         write_image(pixels, path, "mask", foreground="dark", **options)
+    elif paint := carried_paint(image):
+        write_image(_painted(image, paint), path, "mask", palette=paint.palette, **options)
     else:
         write_image(image, path, alpha=alpha or isinstance(image, WithAlpha), **options)
+
+
+def _painted(labels: Array, paint: Paint) -> Array:
+    """What is not painted is void among numbers, and transparent among colours."""
+    pixels, unpainted = paint.apply(np.asarray(labels).astype(np.uint8, copy=False)), np.ma.getmask(labels)
+    if unpainted.any() and not paint.numbers:
+        pixels = np.array(paint.colours, np.uint8)[np.ma.filled(labels, 0)]
+    if unpainted.any():
+        pixels[unpainted] = _VOID if paint.numbers else 0
+    return pixels
 
 
 def _save_as_image(value: Any, path: PathLike) -> None:

@@ -54,10 +54,13 @@ class PaintedMaskedArray(np.ma.MaskedArray):
 
     def __getitem__(self, key: Any) -> Any:
         part = super().__getitem__(key)
-        return painted_masked(part, self.paint) if np.ndim(part) == self.ndim else part
+        return painted_masked(part, self.paint) if np.ndim(part) == self.ndim > 0 else part
 
     def copy(self, *arguments: Any, **options: Any) -> Any:
         return painted_masked(super().copy(*arguments, **options), self.paint)
+
+    def transpose(self, *axes: Any) -> Any:
+        return painted_masked(super().transpose(*axes), self.paint)
 
     def __deepcopy__(self, memo: Any = None) -> Any:
         return self.copy()
@@ -70,6 +73,14 @@ class PaintedMaskedArray(np.ma.MaskedArray):
 
 
 def painted_masked(values: Any, paint: Any) -> PaintedMaskedArray:
-    made = values.view(PaintedMaskedArray)
+    made = PaintedMaskedArray(np.asarray(values), mask=values.mask)
     made.paint = paint
     return made
+
+
+def carried_paint(labels: Any) -> Any:
+    """An array's paint, unless it has been made into something other than the classes of that paint."""
+    paint = getattr(labels, "paint", None)
+    if paint is None or len(paint) == 2:
+        return paint if paint and labels.dtype == bool else None
+    return paint if labels.dtype.kind in "ui" and labels.size and np.asarray(labels).max() < len(paint) else None

@@ -108,9 +108,10 @@ def shared_marks(legends: Sequence[Sequence[Mark]], slack: int) -> tuple[list[Ma
         legend = legends[which]
         for mark in legend:
             gaps = [_gap(mark, known) for known in shared]
-            place = int(np.argmin(gaps)) if gaps else 0
-            is_taken = gaps and gaps[place] and any(_gap(other, shared[place]) < gaps[place] for other in legend)
-            if not gaps or gaps[place] > slack or is_taken:
+            place = shared.index(mark) if mark in shared else int(np.argmin(gaps)) if gaps else 0
+            is_taken = gaps and any(_gap(other, shared[place]) < gaps[place] for other in legend)
+            is_void = mark.number == 255 and place in tables[which]  # whatever its colour in the palette
+            if not gaps or gaps[place] > slack or is_taken or is_void:
                 place = len(shared)
                 shared.append(mark)
             elif shared[place].is_index and shared[place].number != mark.number:

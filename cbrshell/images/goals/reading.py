@@ -11,7 +11,7 @@ import numpy as np
 from cbrshell.errors import CbrError
 from cbrshell.images.formats.marks import verified
 from cbrshell.images.goals.annotations.shapes import without_counters
-from cbrshell.images.goals.marks import listed
+from cbrshell.images.goals.marks import listed, shade
 from cbrshell.images.goals.meaning.classes import Classes, Options, word
 from cbrshell.images.goals.meaning.legend import Legend
 from cbrshell.images.goals.meaning.looks import MOST_IMAGES, Scene, seems_empty
@@ -135,6 +135,8 @@ def load_goal(
     classes = _classes([found], Options(foreground, background, unpainted, labels))
     classes.keep_numbers_in_order()
     goal = classes.goal(0)
+    if len(classes.groups) == 1 and _saved_foreground(source.goal) and shade(classes.legend.marks[0]) == "black":
+        return ~goal  # a mask that is all foreground
     if found.number and len(classes.legend.marks) == 1:  # a blank slice of a stack is not painted
         goal = np.ma.array(goal, mask=np.ones(goal.shape, bool))
     return with_paint(goal, paint_for(classes))

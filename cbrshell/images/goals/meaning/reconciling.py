@@ -11,7 +11,7 @@ from cbrshell.images.goals.marks import CLEAR, NOISE, Mark, grey, listed, shade,
 from cbrshell.images.goals.meaning.classes import MOSTLY
 from cbrshell.images.goals.meaning.paints import legend_of, paint_of
 from cbrshell.images.paint import MAX_CLASSES, Paint, default_colours
-from cbrshell.storage.annotated import annotated, painted_masked
+from cbrshell.storage.annotated import annotated, carried_paint, painted_masked
 from cbrshell.support.arrays import Array
 
 SPARSE = 0.2  # a class that covers less than this share is hardly a background
@@ -27,13 +27,14 @@ def reconciled(goals: Sequence[Any]) -> tuple[list[Any], Paint | None]:
 
     The first of those with the most classes keeps its numbers. Plain arrays are returned as they are.
     """
-    paints = [getattr(goal, "paint", None) for goal in goals]
+    paints = [carried_paint(goal) for goal in goals]
     painted = [which for which, paint in enumerate(paints) if paint and len(legend_of(paint)) > 1]
     if not painted:
         return list(goals), None
     legends = {which: legend_of(paint) for which, paint in enumerate(paints) if paint}
-    fullest = max(painted, key=lambda which: len(legends[which]))
-    if len(legends[fullest]) == 2 and not _are_further_classes([legends[which] for which in painted]):
+    fullest = max(painted, key=lambda which: (len(legends[which]), CLEAR not in legends[which]))
+    has_strokes = any(np.ma.is_masked(goal) for goal in goals) and any(CLEAR in each for each in legends.values())
+    if len(legends[fullest]) == 2 and not (has_strokes or _are_further_classes([legends[which] for which in painted])):
         return _of_one_polarity(list(goals), {which: paints[which] for which in painted})
     numbered = _numbering([goal for goal, paint in zip(goals, paints, strict=True) if not paint], legends[fullest])
     return _renumbered(list(goals), legends, numbered or legends[fullest], paints[fullest])
@@ -65,7 +66,7 @@ def _of_one_polarity(goals: list[Any], paints: dict[int, Any]) -> tuple[list[Any
     guessed = [which for which in paints if getattr(paints[which], "is_guessed", False)]
     if not set(opposed) & set(guessed):
         return goals, paint
-    shares = {which: float(np.ma.mean(goals[which])) for which in paints}
+    shares = {which: float(goals[which].mean()) for which in paints}
     doubtful = [which for which in opposed if which in guessed]
     disagreement = f"some goals were read as {paint} and others as {paints[doubtful[0]]}"
     advice = "give each load-goal its :foreground"
@@ -104,6 +105,7 @@ def _renumbered(
         if any(place not in classes for place in table):  # one colour on a layer was strokes after all
             mask = mask | translated(labels, [place not in classes for place in table]).view(bool)
         labels = translated(labels, [classes.index(place) if place in classes else 0 for place in table])
+        labels = labels.view(bool) if len(classes) == 2 else labels
         goals[which] = with_paint(np.ma.array(labels, mask=mask) if mask.any() else labels, paint)
     return goals, paint
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.goals.marks import BACKGROUND, CLEAR, IGNORED, OBJECTS, OUTSIDE, ground_of, shade
+from cbrshell.images.goals.marks import BACKGROUND, CLEAR, IGNORED, OBJECTS, OUTSIDE, Mark, ground_of, shade
 from cbrshell.images.goals.meaning.legend import Legend
 from cbrshell.images.goals.meaning.looks import MOST_IMAGES, is_one_piece, standing_out, variety
 from cbrshell.images.goals.pictures.plain import is_void
@@ -33,9 +33,14 @@ def usual_unpainted(legend: Legend, classes: set[int]) -> list[int]:
     if CLEAR in marks and len(painted) > 1:
         found.append(marks.index(CLEAR))
     shades = {str(shade(marks[place])): place for place in painted}
-    if len(painted) == 3 and shades.keys() == {"black", "grey", "white"}:
+    if len(painted) == 3 and shades.keys() == {"black", "grey", "white"} and _is_full_scale(marks[shades["white"]]):
         found.append(shades["grey"])
     return [place for place in found if place not in classes]
+
+
+def _is_full_scale(mark: Mark) -> bool:
+    """The greatest of some large numbers is only white if it is the last of its depth, such as 4095."""
+    return mark.number is None or mark.number <= 255 or (mark.number + 1).bit_count() == 1
 
 
 def check_two_classes(legend: Legend, classes: list[int]) -> None:

@@ -12,7 +12,7 @@ from cbrshell.images.goals.marks import listed
 ANNOTATION_SUFFIXES = (".json", ".roi", ".zip")
 _GOAL_WORDS = re.compile(
     r"(mask|msk|goal|label|labell?ed|lbl|lab|gt|ground|truth|groundtruth|seg|segmentation|segmented|annotation|annotated"
-    r"|ann|anno|annot|roi|roiset|stroke|scribble|painted|target|manual|instance|cp)s?"
+    r"|ann|anno|annot|roi|roiset|stroke|scribble|painted|target|man|manual|instance|cp)s?"
 )
 _IDLE_WORDS = re.compile(r"(image|img|im|raw|input|orig|original|photo|ome|png|tif|tiff|jpg|jpeg|bmp|set)s?")
 
@@ -92,7 +92,7 @@ def _paired_by_affix(images: list[Path], goals: list[Path]) -> list[Pair]:
         for gap in re.finditer(r"[-_. ]+", stem):
             before, after = stem[: gap.start()], stem[gap.end() :]
             for affix, rest in ((stem[gap.start() :], before), (stem[: gap.end()], after)):
-                if len(stems.get(rest, ())) == 1 and re.search(r"[^\W\d_]", affix):
+                if len(stems.get(rest, ())) == 1 and re.fullmatch(r"\D*[^\W\d_]\D*", affix):
                     found[affix].append((stems[rest][0], goal))
     if len(found) > 1:
         raise CbrError(
@@ -102,9 +102,11 @@ def _paired_by_affix(images: list[Path], goals: list[Path]) -> list[Pair]:
 
 
 def _paired_by_number(images: list[Path], goals: list[Path]) -> list[Pair]:
-    """Where each folder has its own word for the same numbered samples."""
-    patterns = [{re.sub(r"\d+", "0", _stem(path)) for path in paths} for paths in (images, goals)]
-    if set(images) & set(goals) or any(len(found) != 1 for found in patterns) or not _numbers(images[0]):
+    """Where the files of one folder have only numbers, and those of the other one word and the same numbers."""
+    words = [
+        {tuple(word for word in _subject(path) if not word.isdecimal()) for path in paths} for paths in (images, goals)
+    ]
+    if {()} not in words or any(len(found) != 1 for found in words) or not _numbers(images[0]):
         return []
     return _paired_by(_numbers, images, goals)
 

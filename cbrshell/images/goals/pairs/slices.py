@@ -187,7 +187,16 @@ def _plain_or_overpainted(raw: Raw, image: Array | None) -> Marked:
     pixels = pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
     if image is None or pixels.shape[2:] not in ((), (3,)) or (alpha is not None and alpha.min() < alpha.max()):
         return read_picture(pixels, alpha, raw.palette)
-    if raw.palette is not None or not is_copy(pixels, image):
+
+    def copy() -> Array:
+        return in_eight_bits(pixels) if raw.palette is None else raw.palette[:, :3][pixels]
+
+    try:
+        plain = read_picture(pixels, alpha, raw.palette)
+    except NotAGoal:
+        return read_overpainted(copy(), image)
+    if not plain.is_exact and is_copy(copy(), image):  # a dark photograph, or a white page, passes for plain
         with suppress(NotAGoal):
-            return read_picture(pixels, alpha, raw.palette)
-    return read_overpainted(in_eight_bits(pixels) if raw.palette is None else raw.palette[:, :3][pixels], image)
+            overpainted = read_overpainted(copy(), image)
+            return overpainted if len(overpainted.marks) > 1 else plain
+    return plain

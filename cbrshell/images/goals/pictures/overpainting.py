@@ -34,7 +34,7 @@ def _patches(copy: Array, image: Array) -> tuple[Array, Array]:
 
 
 def is_copy(copy: Array, image: Array) -> bool:
-    """Whether a picture repeats the image's levels or its grain, away from edges. A plain goal follows edges at most."""
+    """Whether a picture repeats the image's levels or its grain. A plain goal follows its edges at most."""
     patches = _patches(copy, image)
     levels, ranges = [each.mean(1) for each in patches], np.ptp(patches[0], axis=1)
     is_same = (np.abs(levels[0] - levels[1]) <= AGREEING) & (ranges > 0) & (ranges < LEAST_NOISE)
@@ -44,7 +44,7 @@ def is_copy(copy: Array, image: Array) -> bool:
     grain = np.linalg.norm(theirs, axis=1)
     is_quiet = (grain > 0) & (grain <= np.quantile(grain, QUIET))
     is_alike = (own * theirs).sum(1) > ALIKE * grain * np.linalg.norm(own, axis=1) + 1e-6 * grain
-    return bool(is_quiet.any() and is_alike[is_quiet].mean() > COPIED)
+    return bool(is_quiet.any() and (is_alike & (ranges < np.ptp(patches[0]) / 2))[is_quiet].mean() > COPIED)
 
 
 def _levels(copy: Array, image: Array) -> tuple[float, float]:

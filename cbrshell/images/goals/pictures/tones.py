@@ -33,6 +33,7 @@ MUCH = 0.02  # of a near tone's plateaus
 APART = 0.25  # of a goal's contrast: nearer than this to a tone, a colour without plateaus is dither or ringing
 BLEED = 0.55  # of the difference of two tones' hues: how far JPEG, which blurs hue more than lightness, strays
 CLIPPING = 0.3  # of that: how much further it strays where such a colour is beyond what RGB holds
+OVERSHOOT = 0.15  # of the difference of their lightnesses: how far JPEG rings beyond them
 PEAK = 0.75  # of the distance of the strangest colours: the tone is sought beyond this, since extremes overshoot
 SHIFTS = 3  # steps of mean shift
 GAMMA = 2.2  # some editors blend in linear light
@@ -105,7 +106,8 @@ def off_jpeg(colours: Array, near: Array, far: Array) -> Array:
     """How far each colour is from the lightness of one blend with the hue of another, as JPEG mixes them."""
     lumas = [(each @ LUMA)[..., None] for each in (colours, near, far)]
     chromas = [each - luma for each, luma in zip((colours, near, far), lumas, strict=True)]
-    return np.hypot(off_line(*chromas), 3**0.5 * off_line(*lumas)) - CLIPPING * bleed(near, far)
+    beyond = (off_line(*lumas) - OVERSHOOT * np.abs(lumas[1] - lumas[2])).clip(0) * 3**0.5  # in three channels
+    return np.hypot(off_line(*chromas), beyond) - CLIPPING * bleed(near, far)
 
 
 def bleed(near: Array, far: Array) -> float:
@@ -142,8 +144,11 @@ def _is_photograph(tones: Array, colours: Array, counts: Array, lie: Survey) -> 
         return bool(shares.max() < 2 * EXACT_SHARE)
     if len(tones) > MOST_TONES:
         return bool(lie.exact @ shares < EXACT_SHARE)
-    has_plateaus = lie.exact @ shares > RARE or len(colours) <= MOST_TONES  # dither has none
-    return bool(shares[nearest(colours, tones)[1] <= 1].sum() < EXACT_SHARE * (1 if has_plateaus else 2))
+    places, gaps = nearest(colours, tones)
+    largest = shares * (places == np.bincount(places, shares).argmax())
+    has_plateaus = lie.exact @ largest > RARE * largest.sum() or len(colours) <= MOST_TONES  # dither has none
+    weights = shares if has_plateaus else largest
+    return bool(weights[gaps <= 1].sum() < EXACT_SHARE * weights.sum() * (1 if has_plateaus else 2))
 
 
 def _add_plateaus(tones: list[Array], colours: Array, counts: Array, lie: Survey) -> None:

@@ -1,0 +1,158 @@
+import copy
+import pickle
+
+import cv2
+import numpy as np
+import pytest
+import tifffile
+
+import cbrshell as c
+from cbrshell.images.goals import read_examples, reconciled, with_paint
+
+from .scenes import (
+    COLOURS,
+    boxed,
+    discs,
+    labelme,
+    photograph,
+    same,
+    write,
+    write_json,
+)
+
+LABELS = boxed()
+STROKES = boxed([(1, 76, 4, 80, 68), (1, 4, 30, 30, 34), (2, 44, 16, 68, 20), (2, 12, 50, 28, 54)])
+
+
+def read(goal, image, **options):
+    return read_examples([write("image.png", image), goal], **options)
+
+
+@pytest.mark.parametrize("count", [3, 12, 40])
+@pytest.mark.parametrize("form", ["numbers", "large numbers", "colours", "colours on a layer"])
+def test_instance_labels_are_foreground(count, form):
+    labels, colours = (
+        discs(count),
+        np.random.default_rng(0).integers(40, 256, (41, 4), np.uint8) | np.uint8([0, 0, 0, 255]),
+    )
+    colours[0] = 0
+    pixels = {"numbers": labels, "large numbers": (labels > 0) * (labels + 1000), "colours": colours[labels, :3]}
+    options = {"labels": "instances"} if count == 3 and form != "numbers" else {}
+    examples = read(write("g.png", pixels.get(form, colours[labels])), photograph(labels, (60, 180)), **options)
+    assert same(examples.goals[0], labels > 0) and str(examples.paint) == "black on white"
+
+
+def test_labels_that_may_be_instances_or_classes_name_both_readings():
+    labels = discs(8)
+    image = photograph(labels, 28 * np.arange(9))
+    with pytest.raises(c.CbrError, match="--labels instances.*--labels classes"):
+        read(write("g.png", labels), image)
+    assert len(read("g.png", image, labels="classes").paint) == 9
+    assert same(c.load_goal("g.png"), labels > 0) and same(c.load_goal("g.png", labels="classes"), labels)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("form", ["255", "65535", "-1", "index 255", "transparent index"])
+def test_void_is_unpainted(form, classes):
+    labels = LABELS.clip(0, classes - 1)
+    is_void = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((2, 2))) > 0
+    if form == "-1":
+        tifffile.imwrite("g.png", np.where(is_void, -1, labels.astype(np.int16)))
+    elif form.isdecimal():
+        write("g.png", np.where(is_void, np.min_scalar_type(int(form)).type(form), labels))
+    else:
+        void, options = (255, {}) if "255" in form else (4, {"transparency": 4})
+        write("g.png", np.where(is_void, void, labels), np.resize(COLOURS[:5], (256, 3)), **options)
+    assert same(c.load_goal("g.png"), np.ma.array(labels, mask=is_void))
+
+
+@pytest.mark.parametrize("marks", [[0, 1, 2], [0, 2, 1], COLOURS[:3]], ids=str)
+def test_what_strokes_are_drawn_on_is_unpainted(marks):
+    image = photograph(LABELS, (60, 180))
+    examples = read(write("g.png", np.uint8(marks)[STROKES]), image)
+    assert same(examples.goals[0], np.ma.array(STROKES == 2, mask=STROKES == 0))
+    assert "--unpainted none" in examples.reading and len(read("g.png", image, unpainted="none").paint) == 3
+
+
+def test_strokes_on_a_layer_may_lack_a_class():
+    layer = np.uint8([[0] * 4, [255] * 4, [220, 40, 40, 255], [40, 90, 220, 255]])
+    other = np.where(STROKES == 2, 3, 0)
+    paths = [
+        write("image.png", photograph(LABELS)),
+        write("a.png", layer[STROKES]),
+        "image.png",
+        write("b.png", layer[other]),
+    ]
+    alone = reconciled([c.load_goal("a.png"), c.load_goal("b.png")])
+    for goals, paint in (read_examples(paths)[1:5:3], alone):
+        assert paint.colours[0] == (255,) * 4 and len(paint) == 3
+        for goal, strokes in zip(goals, (STROKES, other), strict=True):
+            assert same(np.array(paint.colours)[np.asarray(goal)] * ~goal.mask[..., None], layer[strokes])
+
+
+def test_one_class_on_grey_is_told_so():
+    write("g.png", np.where(LABELS, 255, 128).astype(np.uint8))
+    with pytest.raises(c.CbrError, match="only one class is painted.*--background '#808080'"):
+        c.load_goal("g.png")
+    assert same(c.load_goal("g.png", background="#808080"), LABELS > 0)
+
+
+def test_a_class_is_chosen_by_name_colour_or_number():
+    write("colours.png", COLOURS[LABELS]), write("numbers.png", LABELS), write_json("names.json", labelme())
+    for path, wanted in [("colours.png", "red"), ("colours.png", "#F00"), ("numbers.png", "1"), ("names.json", "Pore")]:
+        assert same(c.load_goal(path, foreground=wanted), LABELS == 1)
+        assert same(c.load_goal(path, background=wanted) == 0, LABELS == 1)
+        assert same(c.load_goal(path, unpainted=wanted).mask, LABELS == 1)
+    assert same(c.load_goal("colours.png", foreground="dark"), LABELS == 2)
+    assert same(c.load_goal("colours.png", foreground="light"), LABELS == 0)
+    with pytest.raises(c.CbrError, match="foreground must be one of .*pore and Körnchen, not grain"):
+        c.load_goal("names.json", foreground="grain")
+
+
+def test_masks_of_one_and_of_255_go_together():
+    paths = [
+        write("image.png", photograph(LABELS)),
+        write("a.png", LABELS.clip(0, 1)),
+        "image.png",
+        write("b.png", LABELS > 0),
+    ]
+    assert all(same(goal, LABELS > 0) for goal in read_examples(paths).goals)
+
+
+@pytest.mark.parametrize("marks", [np.uint8([0, 1, 2, 3]), COLOURS], ids=["numbers", "colours"])
+def test_goals_that_are_loaded_apart_get_one_numbering(marks):
+    truths = [np.uint8(table)[LABELS] for table in ([0, 3, 2], [0, 1, 0], [0, 0, 0], [0, 3, 3], [0, 1, 3])]
+    loaded = [c.load_goal(write(f"{k}.png", marks[truth])) for k, truth in enumerate(truths)]
+    for chosen in ([0, 1, 2, 3, 4], [1, 3]):
+        goals, paint = reconciled([loaded[k] for k in chosen])
+        assert all(same(paint.apply(goal), marks[truths[k]]) for goal, k in zip(goals, chosen, strict=True))
+
+
+def test_a_plain_label_image_is_compared_by_the_numbers_in_the_file():
+    labels = np.uint8([0, 1, 3])[LABELS]
+    assert same(reconciled([labels, c.load_goal(write("g.png", labels))])[0][1], labels)
+
+
+def test_goals_of_different_forms_are_not_matched_by_chance():
+    with pytest.raises(c.CbrError, match="no telling which"):
+        reconciled([c.load_goal(write("g.png", COLOURS[LABELS])), c.load_goal(write_json("g.json", labelme()))])
+
+
+def test_goals_that_are_loaded_apart_get_one_polarity():
+    def loaded(black, **options):
+        return c.load_goal(write("g.png", np.tile(np.arange(100) >= black, (9, 1))), **options)
+
+    assert [goal.mean() for goal in reconciled([loaded(55), loaded(30)])[0]] == [0.55, 0.3]
+    assert [goal.mean() for goal in reconciled([loaded(70), loaded(30, foreground="dark")])[0]] == [0.7, 0.3]
+    with pytest.raises(c.CbrError, match="black on white and others as white on black.*:foreground"):
+        reconciled([loaded(30), loaded(70)])
+    with pytest.warns(c.CbrWarning, match="which is kept"):
+        assert [goal.mean() for goal in reconciled([loaded(5), loaded(95)])[0]] == [0.05, 0.05]
+
+
+@pytest.mark.parametrize("labels", [LABELS, np.ma.array(LABELS, mask=STROKES)], ids=["full", "masked"])
+def test_parts_and_copies_keep_their_paint_and_results_do_not(labels):
+    goal = with_paint(labels, c.load_goal(write("g.png", COLOURS[LABELS])).paint)
+    for kept in (goal[5:, ::2], goal.copy(), copy.deepcopy(goal), pickle.loads(pickle.dumps(goal)), goal.T):
+        assert kept.paint.colours == goal.paint.colours
+    assert all(getattr(made, "paint", None) is None for made in (goal == 1, goal + 1, ~goal, goal.max(0)))
