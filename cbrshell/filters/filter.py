@@ -11,7 +11,6 @@ from cbrshell.errors import CbrError
 from cbrshell.filters import trees
 from cbrshell.filters.inputs import channel_counts, check_channels, checked_names
 from cbrshell.filters.matrix import Matrix
-from cbrshell.filters.operations.definitions import check_definition, definition_of
 from cbrshell.filters.operations.registry import find
 from cbrshell.filters.trees import Evaluator, Pair, Tree
 from cbrshell.filters.votes import Voter, as_scores, count_votes, vote_level, winners
@@ -21,7 +20,10 @@ from cbrshell.images.paint import MAX_CLASSES, Paint, default_colours
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, instance, number, whole
+from cbrshell.support.lazy import deferred
 from cbrshell.support.threads import spread
+
+own_definitions = deferred("cbrshell.filters.operations.definitions")
 
 MAX_MATRICES = 1024
 TILE = 1100  # pixels on a side: large beside the halo, small enough that a tile's results stay in the cache
@@ -94,8 +96,8 @@ class Filter(Saved):
         self.definitions = {}
         for name, entry in self._own_operations.items():
             if definitions and name in definitions:
-                check_definition(entry, definitions[name])
-            self.definitions[name] = (definitions or {}).get(name) or definition_of(entry)
+                own_definitions.check_definition(entry, definitions[name])
+            self.definitions[name] = (definitions or {}).get(name) or own_definitions.definition_of(entry)
 
     @property
     def provenance(self) -> tuple[dict[str, Any], ...]:
@@ -164,7 +166,7 @@ class Filter(Saved):
         """The image in 8 bits, if it has the channels that the filter reads, and the filter can still run."""
         for name, entry in self._own_operations.items():
             if find(name) is not entry:
-                check_definition(find(name), self.definitions[name])
+                own_definitions.check_definition(find(name), self.definitions[name])
         image = as_image(image)
         check_channels(image, self.channel_counts)
         return self.scaling.apply(image)

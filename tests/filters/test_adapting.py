@@ -1,6 +1,8 @@
 import numpy as np
+import pytest
 
 import cbrshell as c
+from cbrshell.images.paint import BLACK, WHITE, Paint
 from tests.filters.shared import X, Y, noise
 
 
@@ -41,3 +43,14 @@ def test_relaxation_ends_inside_the_background(single):
     for one in (island, single):
         image = c.relax(one, (64, 64))
         assert (one.scores(image) < 0.5).mean() >= 0.95 and image.std() > 3
+
+
+def test_filters_of_opposite_polarity_are_not_fused(single):
+    def marking(share, colours):
+        return single.changed(paint=Paint(colours), expected=single.expected | {"chance": 2 * share / (1 + share)})
+
+    dark, light = [WHITE, BLACK], [BLACK, WHITE]
+    for one, other in ((marking(0.1, dark), marking(0.9, dark)), (marking(0.5, dark), marking(0.5, light))):
+        with pytest.raises(c.CbrError, match="opposite polarity"):
+            c.fuse(one, other)
+    assert c.fuse(marking(0.1, dark), marking(0.1, light))  # the same writing, painted the other way round

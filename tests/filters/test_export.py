@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 
 import cbrshell as c
 from cbrshell.filters.operations.built_in import BUILT_IN
@@ -64,3 +65,46 @@ def test_an_exported_file_holds_only_what_its_filter_calls():
     module = ast.parse(Path("exported.py").read_text())
     functions = {node.name for node in module.body if isinstance(node, ast.FunctionDef)}
     assert functions & {entry.function.__name__ for entry in BUILT_IN} == {"box_blur", "contrast"}
+
+
+def run_exported(monkeypatch, *paths):
+    monkeypatch.setattr(sys, "argv", ["exported.py", *paths])
+    runpy.run_path("exported.py", run_name="__main__")
+
+
+@pytest.mark.parametrize(("name", "channels"), [("in.png", 2), ("in.png", 4), ("in.webp", 4)])
+def test_an_exported_file_lays_what_is_transparent_on_white(name, channels, monkeypatch):
+    one = c.make_filter(lambda image: c.lookup(image, image, X + 0 * Y > 170))
+    c.export_filter(one, "exported.py"), c.save_image(noise(30, 30, channels), name, alpha=True)
+    run_exported(monkeypatch, name, "out.png")
+    np.testing.assert_array_equal(c.load_image("out.png") == 0, one(c.load_image(name)))
+
+
+def test_an_exported_file_refuses_what_it_would_get_wrong(monkeypatch):
+    deep = c.make_filter(lambda image: c.lookup(image, image, DISC), Scaling("16-bit", 100, 900))
+    c.export_filter(deep, "exported.py"), c.save(noise(9, 9) + np.uint16(20_000), "bright.png")
+    c.save(noise(9, 9), "shallow.png"), c.save_image(noise(9, 9, 4), "clear.tif", alpha=True)
+    tifffile.imwrite("pages.tif", np.full((2, 9, 9), 500, np.uint16), bigtiff=True, byteorder=">")
+    causes = {
+        "bright.png": "nearly all outside",
+        "shallow.png": "in doubt",
+        "clear.tif": "transp",
+        "pages.tif": "pages",
+    }
+    for name, cause in causes.items():
+        with pytest.raises(SystemExit, match=cause):
+            run_exported(monkeypatch, name, "out.png")
+    with pytest.raises(SystemExit, match="overwrite"):
+        run_exported(monkeypatch, "shallow.png", "./shallow.png")
+    assert not Path("out.png").exists()
+
+
+def test_export_replaces_only_an_export_that_has_not_been_edited(single):
+    c.save(single, "f.json"), c.export_filter(single, "f.py"), c.export_filter(single, "f.py")
+    with pytest.raises(c.CbrError, match="should end in .py"):
+        c.export_filter(single, "f.json")
+    Path("f.py").write_text("# mine\n" + Path("f.py").read_text())
+    with pytest.raises(c.CbrError, match=":force"):
+        c.export_filter(single, "f.py")
+    c.export_filter(single, "f.py", force=True)
+    assert "# mine" not in Path("f.py").read_text() and c.load("f.json")

@@ -1,8 +1,16 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
+from hy import eval as hy_eval
 
 import cbrshell as c
+from cbrshell.dsl.syntax import source_form
 from cbrshell.filters import trees
+from cbrshell.filters.operations.registry import OPERATIONS
+from cbrshell.images.depth import Scaling
+from cbrshell.storage import documents
 from tests.filters.shared import X, Y, noise, using_every_operation
 from tests.helpers import hy
 
@@ -52,3 +60,38 @@ def test_a_long_single_row_is_tiled_along_its_length():
     row = noise(1, 3000)
     one = c.make_filter(lambda image: c.lookup(image, image, X + 0 * Y > 99))
     np.testing.assert_array_equal(one(row), row > 99)
+
+
+@pytest.mark.parametrize(
+    ("scaling", "factor"), [(Scaling("16-bit", 0, 65535), np.uint8(1)), (Scaling("float", 0, 255), np.float32(1 / 255))]
+)
+def test_source_converts_other_depths_as_the_filter_does(scaling, factor):
+    image, one = noise(20, 20), c.make_filter(lambda image: c.lookup(image, image, X + 0 * Y > 99), scaling)
+    names = vars(c) | {"f": one, "image": image * factor}
+    np.testing.assert_array_equal(hy_eval(source_form(one, "f"), names), image > 99)
+
+
+def test_a_filter_refuses_another_definition_of_its_operation(monkeypatch):
+    monkeypatch.setitem(
+        OPERATIONS, "lift", OPERATIONS["invert"]._replace(built_in=False)
+    )  # so that it is removed afterwards
+    lift, image = c.add_operation("lift", lambda image: image // 2 + 100), noise(20, 20)
+    one = c.make_filter(lambda image: c.lookup(lift(image), image, X + 0 * Y > 150))
+    c.save(one, "f.json")
+    c.add_operation("lift", lambda image: np.minimum(image // 2 + 100, 226))
+    for use in (lambda: c.load("f.json"), lambda: one(image), lambda: c.fuse(one)):
+        with pytest.raises(c.CbrError, match="another definition of the operation lift"):
+            use()
+    c.add_operation("lift", lambda pixels: 100 + (pixels >> 1))  # other code, with the same results
+    np.testing.assert_array_equal(c.load("f.json")(image), image > 101)
+
+
+def test_the_path_that_an_early_filter_noted_is_not_passed_on(single):
+    data = documents.encode(single)
+    data["provenance"] = [{"job": "learn", "image": "../patient-name/scan.png"}]
+    Path("old.json").write_text(
+        json.dumps(documents.header("filter") | {"sha256": documents.digest(data), "value": data})
+    )
+    old = c.load("old.json")
+    c.save([c.fuse(old), c.rules(old)], "new.json")
+    assert old.provenance == ({"job": "learn"},) and "patient" not in Path("new.json").read_text()
