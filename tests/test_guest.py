@@ -102,4 +102,15 @@ def test_only_the_names_that_hy_documents_are_used():
     documented = {"_hy_macros", "_hy_reader_macros"}
     for path in [*ROOT.glob("cbrshell/**/*.py"), *ROOT.glob("cbrshell/**/*.hy")]:
         private = re.findall(r"\bhy(?:\.\w+)*\._[a-z]\w*|\b_hy_\w+|from hy\S* import .*\b_\w+", path.read_text("utf-8"))
-        assert set(private) <= documented, path
+        # Telling moved code from changed code needs the names that Hy makes up, which the next test holds it to.
+        assert set(private) <= documented | ({"_hy_let_"} if path.parent.name == "reach" else set()), path
+
+
+def test_hy_still_makes_up_names_as_digests_assume():
+    import hy
+
+    from cbrshell.jobs.reach.reading import unnumbered
+
+    function = hy.eval(hy.read("(fn [] (let [rate 1] rate))"))
+    assert list(map(unnumbered, function.__code__.co_varnames)) == ["_hy_let_rate"]
+    assert unnumbered(str(hy.gensym("x"))) == unnumbered(str(hy.gensym("x")))

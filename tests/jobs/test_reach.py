@@ -189,3 +189,20 @@ def test_what_changed_is_named():
     text = "(setv limit $  other 1) (defn good? [x] (> x limit other)) (defn f [x] (good? x))"
     before, now = (parts({"judge": hy(edited(text, number))}) for number in (1, 2))
     assert in_words(differing(before, now)) == ["good? > limit (reached from the judge) has changed"]
+
+
+def test_arguments_and_environment_count_for_code_that_reads_them(monkeypatch):
+    def reading():
+        return sys.argv[1], os.environ.get("RATE")
+
+    def digests():
+        return digest(reading), digest(lambda: "RATE")
+
+    monkeypatch.setattr(sys, "argv", ["script.hy", "1"])
+    seen = [digests()]
+    sys.argv[1] = "2"
+    seen.append(digests())
+    monkeypatch.setenv("RATE", "0.5")
+    seen.append(digests())
+    monkeypatch.setenv("OTHER", "0.5")
+    assert digests() == seen[-1] and [len(set(column)) for column in zip(*seen, strict=True)] == [3, 1]

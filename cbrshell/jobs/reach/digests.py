@@ -1,7 +1,6 @@
 """Digests of a value and all that it reaches: as a whole, and in parts that have names."""
 
 import hashlib
-import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from types import FunctionType
@@ -90,5 +89,5 @@ def in_words(paths: Iterable[str]) -> list[str]:
 def _as_typed(name: str) -> str:
     import hy
 
-    name = re.sub(r"^_hy_[a-z]+_", "", name)  # as Hy renames the variables of `let`
+    name = name.removeprefix("_hy_let_")  # as Hy renames the variables of `let`
     return str(hy.unmangle(name)) if name.startswith("hyx_") else name

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import os
 import sys
 import time
 from collections import deque
@@ -16,6 +17,7 @@ from cbrshell.support import process
 LOGS = (list, set, deque)
 LOGGING = ("append", "extend", "add")  # what a log holds already cannot matter to code that only does these
 EVALUATORS = {"eval", "exec", "globals"}
+ARGUMENT_READERS, ENVIRONMENT_READERS = {"argv", "parse_args", "parse_known_args"}, {"environ", "getenv"}
 
 
 class Member(NamedTuple):
@@ -49,10 +51,19 @@ def reached(reading: Reading, local: Mapping[str, Any], shared: dict[str, Any]) 
     for name in imports:
         members += [Member(name, module) for module in _imported(name, shared.get("__package__"))]
     words = {*reading.words, *(use.name for use in uses)}
+    members += _from_outside(words)
     for clock in (time.monotonic, time.perf_counter):  # their readings are small, and could be taken for other numbers
         if clock.__name__ in words:
             members = [member for member in members if not was_read_from(clock, member.value)]
     return list({(member.name, id(member.value)): member for member in members}.values())
+
+
+def _from_outside(words: set[str]) -> list[Member]:
+    """The program's arguments and the variables of its environment, where code has the words that read them."""
+    members = [Member("sys.argv", tuple(sys.argv[1:]))] if words & ARGUMENT_READERS else []
+    if words & ENVIRONMENT_READERS:
+        members += [Member(f"${word}", os.environ[word]) for word in sorted(words & os.environ.keys())]
+    return members
 
 
 def _followed(member: Member, attributes: tuple[str, ...]) -> Iterator[Member]:
