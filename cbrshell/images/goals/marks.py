@@ -1,12 +1,13 @@
 """Marks: the colours, numbers or names by which a goal tells its pixels apart, before they are given a meaning."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.paint import BLACK, MAX_CLASSES, WHITE, Colour, colour_name
+from cbrshell.images.paint import BLACK, MAX_CLASSES, MAX_NAME, WHITE, Colour, colour_name
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import MOST_QUOTED
 from cbrshell.support.lazy import cv2, deferred
@@ -36,7 +37,7 @@ class Mark(NamedTuple):
 
     def __str__(self) -> str:
         if self.name:
-            return " ".join("".join(char if char.isprintable() else " " for char in self.name).split())
+            return self.name
         return f"label {self.number}" if self.is_label or not self.colour else colour_name(self.colour)
 
 
@@ -55,6 +56,12 @@ class Marked(NamedTuple):
     areas: Array  # of each mark
     is_exact: bool = True  # its colours have no noise on them
     is_drawn_on_samples: bool = False  # it says itself that what is outside its shapes is not labelled
+
+
+def tidied(name: str) -> str:
+    """A name on one line, and the same however it was typed, but for its case."""
+    printable = "".join(char if char.isprintable() else " " for char in unicodedata.normalize("NFKC", name[:MAX_NAME]))
+    return " ".join(printable.split()).rstrip(".")
 
 
 def translated(places: Array, table: Any) -> Array:
@@ -130,7 +137,7 @@ def listed(marks: Sequence[Any], most: int = 8) -> str:
 
 def find_mark(option: str, wanted: Any, marks: list[Mark]) -> int:
     """The place of the mark that a user names: by its name, number or colour, or as the dark or light one."""
-    text = str(wanted).removeprefix(":").strip().casefold()
+    text = tidied(str(wanted).removeprefix(":")).casefold()
     for spelling in (text, f"label {text}"):
         for place, mark in enumerate(marks):
             if str(mark).casefold() == spelling:

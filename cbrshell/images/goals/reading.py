@@ -51,33 +51,23 @@ def read_examples(
             channel_names.append(images.channel_names if images else None)
         slices += found
         sources.unpaired += [] if found else [f"{source.goal} (no slice is painted)"]
-    files = listed(list(dict.fromkeys(source.goal for source in sources.found)))
-    options = Options(foreground, background, unpainted, labels)
-    unsure = [each for each in slices if isinstance(each.source.data, tuple) and not each.source.data[1].annotations]
-    slices = [each for each in slices if not any(each is other for other in unsure)]
-    classes = _classes(slices, options) if slices else None
+    labelled = [each for each in slices if not each.source.may_be_unlabelled]
+    classes = _classes(labelled, Options(foreground, background, unpainted, labels)) if labelled else None
     if not classes or len(classes.groups) < 2:
+        files = listed(list(dict.fromkeys(source.goal for source in sources.found)))
         raise CbrError(f"there is no foreground in {files}: each is blank, or all of one class")
-    goals = [classes.goal(which) for which in range(len(slices))]
-
-    # COCO does not tell an image that has no objects from one that nobody has labelled yet.
-    scenes = [
-        Scene(each.pixels, np.ma.filled(goal, 0)) for each, goal in zip(slices[:MOST_IMAGES], goals, strict=False)
-    ]
-    for each in unsure:
-        if not classes.unpainted and seems_empty(each.pixels, scenes):
-            slices.append(each)
-            goals.append(np.zeros(each.pixels.shape[:2], goals[0].dtype))
+    goals = {id(each): classes.goal(which) for which, each in enumerate(labelled)}
+    scenes = [Scene(each.pixels, np.ma.filled(goals[id(each)], 0)) for each in labelled[:MOST_IMAGES]]
+    for each in (each for each in slices if each.source.may_be_unlabelled):
+        if seems_empty(each.pixels, scenes):
+            goals[id(each)] = np.zeros(each.pixels.shape[:2], scenes[0].places.dtype)
         else:
             sources.unpaired.append(f"{each.source.image} (it has no annotations, but does not look empty)")
-    ranks = {id(source): rank for rank, source in enumerate(sources.found)}
-    order = sorted(range(len(slices)), key=lambda which: ranks[id(slices[which].source)])
-    slices, goals = [slices[which] for which in order], [goals[which] for which in order]
-
+    slices = [each for each in slices if id(each) in goals]
     paint = paint_for(classes)
     return LabelledImages(
         [each.pixels for each in slices],
-        goals,
+        [goals[id(each)] for each in slices],
         [path for source in sources.found for path in (source.image, source.goal) if path],
         paint,
         next(filter(None, channel_names), None),
@@ -92,7 +82,7 @@ def _classes(slices: list[Slice], options: Options) -> Classes:
     if word(options.foreground) == word(options.background) == "auto":
         sides = {_saved_foreground(path) for path in {each.source.goal for each in slices}}
         options = options._replace(foreground=sides.pop() if len(sides) == 1 else None)
-    goals, names = [each.marked(counted) for each in slices], [each.named(each.source.goal) for each in slices]
+    goals, names = [each.marked(counted) for each in slices], [each.name for each in slices]
     classes = Classes(Legend(goals, names, [each.image for each in slices if each.image is not None]), options)
     if counted:
         classes.remarks.append("numbers at the ends of names only count objects (--labels classes keeps them)")

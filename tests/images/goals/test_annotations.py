@@ -82,6 +82,11 @@ def test_numbers_after_a_name_count_objects_but_not_phases():
     assert len(numbered("phase ").paint) == len(numbered("cell_", labels="classes").paint) == 4
 
 
+def test_a_name_is_the_same_however_it_is_typed():
+    names = ("Körner", "Ko\u0308rner ", "KÖRNER\n")
+    assert drawn(*(shape(name, "point", (20 * k, 20)) for k, name in enumerate(names))).paint.names[1:] == ["Körner"]
+
+
 def test_a_labelme_file_may_hold_or_name_its_image():
     write("in/photo.png", IMAGE), write("outside.png", IMAGE)
     write_json("in/a.json", labelme(imageData=encoded(~IMAGE), imagePath="../outside.png"))
@@ -109,7 +114,7 @@ def test_a_coco_image_without_annotations_is_used_only_if_it_looks_empty():
     write_json("in/all.json", coco(files=["x/a.jpg", "empty.png", "unlabelled.png", "../lost.png"]))
     for goals in ("in", "in/all.json"):
         examples = read_examples(["in", goals])
-        assert [Path(name).stem for name in examples.names] == ["a", "empty"] and not examples.goals[1].any()
+        assert same(examples.images, [IMAGE, photograph(0 * LABELS)]) and not examples.goals[1].any()
         assert all(any(name in line for line in examples.unpaired) for name in ("unlabelled", "unlisted", "lost"))
 
 
@@ -155,7 +160,6 @@ def test_only_the_labelled_slices_of_a_stack_are_taken():
     for path in ("g.tif", "z.zip"):
         examples = read_examples(["stack.tif", path])
         assert [image[0, 0, 1] for image in examples.images] == [1, 4] and same(examples.goals, goals[[1, 4]])
-        assert examples.names == ["stack.tif, slice 2", "stack.tif, slice 5"]
         assert same(c.load_goal(path, image="stack.tif", page=5), goals[4])
         assert c.load_goal(path, image="stack.tif", page=1).mask.all()
     for path, cause in [

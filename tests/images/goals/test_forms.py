@@ -89,15 +89,13 @@ def test_every_form_gives_the_same_array(form):
         assert examples.paint.names == ["background", "Körnchen", "pore"]
 
 
-def test_the_same_goal_in_two_forms_gives_the_same_filter():
+def test_the_same_labels_give_the_same_filter():
     write("image.png", IMAGE)
-    found = [
-        read_examples(["image.png", FORMS[form]()], foreground=one)
-        for form, one in (("8 bits", 1), ("LabelMe", "pore"))
-    ]
-    first, second = (c.learn(each.images, each.goals, generations=2, lookups=1, seed=0) for each in found)
-    assert c.f_measure(first(IMAGE), LABELS == 1) > 0.5
-    assert str(c.source(first)) == str(c.source(second)) and same(first(IMAGE), second(IMAGE))
+    found = [read_examples(["image.png", FORMS[form]()]) for form in ("8 bits", "LabelMe from Windows")]
+    first, second = (
+        c.learn(each.images, each.goals, paint=each.paint, generations=2, lookups=1, seed=0) for each in found
+    )
+    assert np.mean(first(IMAGE) == BY_AREA) > 0.9 and same(first(IMAGE), second(IMAGE))
 
 
 @pytest.mark.parametrize("form", ["colours", "greys", "palette", "palette, white last", "8 bits", "16 bits"])

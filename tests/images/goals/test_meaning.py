@@ -11,6 +11,7 @@ from cbrshell.images.goals import read_examples, reconciled, with_paint
 
 from .scenes import (
     COLOURS,
+    SIZE,
     boxed,
     discs,
     labelme,
@@ -74,6 +75,21 @@ def test_what_strokes_are_drawn_on_is_unpainted(marks):
     assert "--unpainted none" in examples.reading and len(read("g.png", image, unpainted="none").paint) == 3
 
 
+def test_strokes_that_run_right_across_the_image_are_strokes():
+    objects = discs(48, radius=3) % 3 == 1
+    strokes = (objects + np.uint8(1)) * (np.indices(SIZE)[0] % 12 // 3 == 2)
+    goal = read(write("g.png", strokes), photograph(objects)).goals[0]
+    assert same(goal, np.ma.array(objects, mask=strokes == 0))
+
+
+def test_goals_that_are_marked_in_different_ways_are_refused():
+    write("image.png", photograph(LABELS)), write("numbers.png", LABELS), write("white.png", COLOURS[LABELS])
+    write("black.png", ~COLOURS[LABELS]), write_json("names.json", labelme())
+    for one, other in (("numbers.png", "black.png"), ("white.png", "black.png"), ("names.json", "white.png")):
+        with pytest.raises(c.CbrError, match=f"{one} has .* but {other} has .*in the same way"):
+            read_examples(["image.png", one, "image.png", other])
+
+
 def test_strokes_on_a_layer_may_lack_a_class():
     layer = np.uint8([[0] * 4, [255] * 4, [220, 40, 40, 255], [40, 90, 220, 255]])
     other = np.where(STROKES == 2, 3, 0)
@@ -84,7 +100,8 @@ def test_strokes_on_a_layer_may_lack_a_class():
         write("b.png", layer[other]),
     ]
     alone = reconciled([c.load_goal("a.png"), c.load_goal("b.png")])
-    for goals, paint in (read_examples(paths)[1:5:3], alone):
+    together = read_examples(paths)
+    for goals, paint in ((together.goals, together.paint), alone):
         assert paint.colours[0] == (255,) * 4 and len(paint) == 3
         for goal, strokes in zip(goals, (STROKES, other), strict=True):
             assert same(np.array(paint.colours)[np.asarray(goal)] * ~goal.mask[..., None], layer[strokes])

@@ -80,7 +80,7 @@ def test_folders_list_what_is_left_and_pass_over_hidden_files():
     for name in ("b/._s1_mask.png", "a/.DS_Store", "b/notes.txt"):
         Path(name).write_text("not an image")
     examples = read_examples(["a", "b", "c", "c/../c"])
-    assert [Path(name).stem for name in examples.names] == ["s2", "s10", "x"]
+    assert [path.stem for path in examples.files[::2]] == ["s2", "s10", "x"]
     assert same(examples.goals, [labels, labels[::-1], labels])
     assert [Path(name).name for name in examples.unpaired] == ["s1.png", "s3_mask.png"]
     with pytest.raises(c.CbrError, match=r"no image in c \(x.png.* has a goal in b"):

@@ -21,6 +21,7 @@ _AUTOMATIC_NAME = re.compile(r"(?:(\d{4,5})-)?\d{4,5}-\d{4,5}(?:-\d+)*|\d*")  # 
 _COPY = re.compile(r"(?<=\D)(-\d{1,9})+$")  # what ImageJ adds to a name that is taken
 _POINTS_AFTER = {0: 1, 1: 1, 2: 2, 3: 3, 4: 0}  # each step of a Java path: move, line, two curves and close
 _MOVE = 0
+_USUAL_COLOUR = "#ffff00"
 
 roifile, zipfile = deferred("roifile"), deferred("zipfile")
 
@@ -65,8 +66,8 @@ def _labels(regions: list[Any]) -> list[str]:
         if len(pairs) == len(set(groups)) == len(set(names)) and all(names):
             return names
         return [f"group {group}" for group in groups]
-    colours = [region.hexcolor(region.stroke_color) or "#ffff00" for region in regions]  # yellow is the default
-    return colours if not any(names) and len(set(colours)) > 1 else names
+    colours = [region.hexcolor(region.stroke_color) or _USUAL_COLOUR for region in regions]
+    return names if any(names) or set(colours) == {_USUAL_COLOUR} else colours
 
 
 def _slice_of(region: Any, stack: Stack) -> int:

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.goals.annotations.shapes import Patch, Size, box_round
+from cbrshell.images.goals.annotations.shapes import MAX_LAYERS, Patch, Size, box_round
 from cbrshell.support.arrays import Array
 from cbrshell.support.lazy import cv2
 
@@ -65,12 +65,16 @@ def dots(points: Array, size: Size) -> Patch:
 
 
 def stroke(points: Array, thickness: float, size: Size) -> Patch:
-    """A line through the centres of the pixels `points`, with square ends."""
+    """A line through the centres of the pixels `points`, which ends flat at the first and last."""
     top, left, height, width = box_round(points, thickness + 1, size)
     mask, points = np.zeros((height, width), np.uint8), points - [left, top]
     if thickness <= 1 and mask.size:
         cv2.polylines(mask, [np.floor(points + 0.5).astype(np.int32)], False, 1)
         return Patch(top, left, mask.view(bool))
+    if ((np.abs(np.diff(points, axis=0)) + thickness).clip(0, [width, height]).prod(1)).sum() > MAX_LAYERS * math.prod(
+        size
+    ):
+        raise CbrError(f"a line covers its image more than {MAX_LAYERS:,} times")
     sides: list[Array] = []
     for start, end in itertools.pairwise(points + 0.5):
         if length := math.dist(start, end):

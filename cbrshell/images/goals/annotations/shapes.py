@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.goals.marks import BACKGROUND, IGNORED, OBJECTS, OUTSIDE, Mark, Marked, areas_of
-from cbrshell.images.paint import MAX_CLASSES, MAX_NAME
+from cbrshell.images.goals.marks import BACKGROUND, IGNORED, OBJECTS, OUTSIDE, Mark, Marked, areas_of, tidied
+from cbrshell.images.paint import MAX_CLASSES
 from cbrshell.storage.files import PathLike, as_path, reporting
 from cbrshell.support.arrays import Array
 
@@ -93,10 +93,11 @@ def check_size(stated: Size, size: Size) -> None:
 
 
 def _mark(label: str) -> Mark:
-    word = label.strip("_ ").casefold()
+    name = tidied(label)
+    word = name.strip("_ ").casefold()
     if not word:
         return Mark(name="foreground")
-    return BACKGROUND if word in _GROUNDS else IGNORED if word in _IGNORED else Mark(name=label.strip()[:MAX_NAME])
+    return BACKGROUND if word in _GROUNDS else IGNORED if word in _IGNORED else Mark(name=name)
 
 
 def without_counters(drawings: Sequence[Sequence[Shape]]) -> dict[str, str]:

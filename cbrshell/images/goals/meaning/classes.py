@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.goals.marks import BACKGROUND, CLEAR, OBJECTS, OUTSIDE, find_mark, ground_of, lightness
+from cbrshell.images.goals.marks import BACKGROUND, CLEAR, OBJECTS, OUTSIDE, find_mark, ground_of, lightness, shade
 from cbrshell.images.goals.meaning import roles
 from cbrshell.images.goals.meaning.legend import Legend
 from cbrshell.images.goals.meaning.looks import likest
-from cbrshell.images.paint import MAX_CLASSES
+from cbrshell.images.paint import MAX_CLASSES, WHITE
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import choice
 
@@ -79,6 +79,7 @@ class Classes:
         objects = self._as_objects()
         if objects:
             return objects
+        roles.check_one_form(legend, self._painted)
         if self.unpainted:
             verb = "is" if len(self.unpainted) == 1 else "are"
             self.remarks.append(
@@ -138,24 +139,21 @@ class Classes:
             return self._back
         if len(painted) == 2 and self._side:
             return self._by_lightness()[1 if self._side == "dark" else 0]
-        usual = ground_of(marks, legend.totals[painted])
-        is_numbered = all(mark.is_label or mark.is_index for mark in marks)
-        is_new_form = any(
-            legend.marks[place] != CLEAR and legend.marks[place].number in (255, 65535, -1) for place in self.unpainted
-        )
-        if usual is not None and (len(painted) > 2 or marks[usual].name or (is_numbered and is_new_form)):
+        if len(painted) == 2 and self._are_two_tones():
+            return self._larger_tone()
+        colours, has_strokes = [mark.colour for mark in marks], self._has_strokes()
+        usual = colours.index(WHITE) if has_strokes and WHITE in colours else ground_of(marks, legend.totals[painted])
+        if usual is not None:
             return painted[usual]
-        if not self._has_strokes() or len(painted) == 2 and self._is_two_tones(marks):
-            return self._larger_tone() if len(painted) == 2 else self._in_order(painted)[0]
-        if legend.images:
+        if has_strokes and legend.images:
             return likest(legend.scenes, painted, max(self.unpainted, key=lambda place: legend.totals[place]))
         return self._in_order(painted)[0]
 
-    def _is_two_tones(self, marks: list[Any]) -> bool:
-        """Whether strokes are on a layer or on grey, where the darker is the foreground."""
-        is_usual = roles.usual_unpainted(self.legend, set()) == self.unpainted
-        has_white = any(mark.colour and min(mark.colour) > 255 - 16 for mark in marks)
-        return all(mark.colour for mark in marks) and (is_usual or has_white)
+    def _are_two_tones(self) -> bool:
+        """Whether two classes are only a lighter and a darker, alone, on a layer or on grey, and are not labels."""
+        marks = self.legend.marks
+        is_unnamed = all(marks[place] == CLEAR or not marks[place].name for place in self._painted)
+        return is_unnamed and all(marks[place] == CLEAR or shade(marks[place]) == "grey" for place in self.unpainted)
 
     def _larger_tone(self) -> int:
         """Of two: the one that covers more or, if there are only strokes, the lighter."""

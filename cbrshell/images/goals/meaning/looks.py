@@ -15,6 +15,7 @@ MOST_PIXELS = 4_000_000  # of a goal, that are searched for a mark or for its pi
 PATCH = 3  # pixels on a side
 RIM = 3  # pixels from a mark's outline to where its surroundings are looked at
 SPECK = 0.1  # of a label's largest piece: a smaller one is a fragment
+BRUSH, BRUSHES_ACROSS = 11, 40  # the widest usual brush: in pixels, and in a large image
 BINS = 32
 TINY = 1e-12  # in place of a spread of 0
 FEW_OBJECTS = 0.1  # of the share of object-like pixels that labelled images have beyond that of their background
@@ -85,13 +86,21 @@ def variety(scenes: Sequence[Scene], places: list[int], ground: int) -> float:
     base, *looks = (np.median(sample, 0) for sample in samples if len(sample))
     if len(looks) < 2:
         return np.inf
-    return float(np.linalg.norm(np.std(looks, 0)) / max(float(np.linalg.norm(np.mean(looks, 0) - base)), TINY))
+    usual = np.median(looks, 0)
+    return float(np.linalg.norm(looks - usual, axis=1).mean() / max(float(np.linalg.norm(usual - base)), TINY))
 
 
 def is_one_piece(places: Array, place: int) -> bool:
     step = 1 + int((places.size / MOST_PIXELS) ** 0.5)
     areas = cv2.connectedComponentsWithStats((places[::step, ::step] == place).view(np.uint8))[2][1:, cv2.CC_STAT_AREA]
     return bool(np.count_nonzero(areas > SPECK * areas.max(initial=0)) <= 1)
+
+
+def is_narrow(is_marked: Array) -> bool:
+    """Whether a brush could have left it."""
+    width = max(BRUSH, len(is_marked) // BRUSHES_ACROSS)
+    inner = cv2.erode(is_marked.view(np.uint8), np.ones((width, width), np.uint8))
+    return bool(np.count_nonzero(inner) < SPECK * np.count_nonzero(is_marked))
 
 
 def seems_empty(image: Array, scenes: Sequence[Scene]) -> bool:

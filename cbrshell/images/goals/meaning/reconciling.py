@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cbrshell.errors import CbrError, CbrWarning
-from cbrshell.images.goals.marks import CLEAR, NOISE, Mark, grey, listed, shade, shared_marks, translated
+from cbrshell.images.goals.marks import CLEAR, NOISE, OUTSIDE, Mark, grey, listed, shade, shared_marks, translated
 from cbrshell.images.goals.meaning.classes import MOSTLY
 from cbrshell.images.goals.meaning.paints import legend_of, paint_of
 from cbrshell.images.paint import MAX_CLASSES, Paint, default_colours
@@ -84,16 +84,30 @@ def _of_one_polarity(goals: list[Any], paints: dict[int, Any]) -> tuple[list[Any
 
 
 def _are_opposite(one: Paint, other: Paint) -> bool:
-    return bool(np.abs(np.subtract(one.colours, other.colours[::-1])).max() <= NOISE and not (one.names or other.names))
+    straight, crossed = (np.abs(np.subtract(one.colours, other.colours[::step])).max() for step in (1, -1))
+    return bool(crossed <= NOISE and crossed < straight and not (one.names or other.names))
+
+
+def _form(legend: list[Mark]) -> str:
+    if any(mark.name and mark not in (CLEAR, OUTSIDE) for mark in legend):
+        return "names"
+    return "numbers" if all(mark.number is not None for mark in legend if mark != CLEAR) else "colours"
+
+
+def _are_unlike(one: list[Mark], other: list[Mark]) -> bool:
+    """Whether two goals mark their classes in ways that cannot be compared. A palette has numbers and colours."""
+    forms, marks = {_form(one), _form(other)}, [*one, *other]
+    has_labels = any(mark.is_label and mark.number for mark in marks)
+    return len(forms) > 1 and len(other) > 1 and ("names" in forms or has_labels)
 
 
 def _renumbered(
     goals: list[Any], legends: dict[int, list[Mark]], known: list[Mark], paint: Any
 ) -> tuple[list[Any], Paint]:
     shared, (places, *tables) = shared_marks([known, *legends.values()], NOISE)
-    for which, table in zip(legends, tables, strict=True):
-        if len(table) > 1 and not set(table) & set(places) - {places[0]} and len(table) == len(known) > 2:
-            return _by_colour(goals, legends, known, legends[which])
+    for legend, table in zip(legends.values(), tables, strict=True):
+        if _are_unlike(known, legend) or (len(table) == len(known) > 2 and not set(table[1:]) & set(places)):
+            return _by_colour(goals, legends, known, legend)
     classes = [place for place, mark in enumerate(shared) if mark != CLEAR or place in places]
     if len(classes) > MAX_CLASSES:
         raise CbrError(f"the goals have {len(classes)} classes between them, and a filter has at most {MAX_CLASSES}")
@@ -113,11 +127,11 @@ def _renumbered(
 def _by_colour(
     goals: list[Any], legends: dict[int, list[Mark]], one: list[Mark], other: list[Mark]
 ) -> tuple[list[Any], Paint]:
-    """Goals of different forms have nothing in common but the colours in which their masks are painted."""
+    """Of goals in different forms, only a saved mask can be matched with the classes that it was painted for."""
     colours = {which: [Mark(colour) for colour in goals[which].paint.colours] for which in legends}
     usual = {Mark(colour) for colour in default_colours(len(one))}
-    is_mask = any(set(legend) == usual for legend in legends.values())
-    if not is_mask or any(set(legend) - usual for legend in colours.values()):
+    has_saved_mask = any({Mark(mark.colour) for mark in legend} == usual for legend in legends.values())
+    if not has_saved_mask or any(set(legend) != usual for legend in colours.values()):
         raise CbrError(f"there is no telling which of the classes {listed(one)} is which of {listed(other)}")
     first = next(iter(legends))
     return _renumbered(goals, colours, colours[first], goals[first].paint)[0], goals[first].paint

@@ -5,17 +5,19 @@ import numpy as np
 from cbrshell.errors import CbrError
 from cbrshell.images.goals.marks import BACKGROUND, CLEAR, IGNORED, OBJECTS, OUTSIDE, Mark, ground_of, shade
 from cbrshell.images.goals.meaning.legend import Legend
-from cbrshell.images.goals.meaning.looks import MOST_IMAGES, is_one_piece, standing_out, variety
+from cbrshell.images.goals.meaning.looks import MOST_IMAGES, is_narrow, is_one_piece, standing_out, variety
 from cbrshell.images.goals.pictures.plain import is_void
 from cbrshell.images.paint import MAX_CLASSES
+from cbrshell.support.arrays import Array
 
 CANVAS = 0.5  # the least share of the pixels that strokes leave unpainted
-# A mark that stands out less than this from what is beside it outlines nothing. Strokes, which cover little, stand out
-# somewhat more where they follow narrow objects.
-NOTHING, NARROW_STROKE, LITTLE = 0.1, 0.3, 0.1
+# A mark that stands out less than this from what is beside it outlines nothing. A stroke on the background stands out
+# somewhat, since objects lie beside it; so may a wide layer, whose outline is vague.
+NOTHING, STROKE = 0.1, 0.4
+LITTLE = 0.1  # a share of the pixels, or of the usual label's area
 SEVERAL = 5  # labels in one goal; fewer may well be classes that each happen to be in one piece
 WHOLE = 0.8  # the share of instance labels that are in one piece: objects may hide parts of each other
-SAME_LOOK, MIXED_LOOKS = 0.1, 0.45  # the `variety` of objects that are surely of one kind, and that may not be
+SAME_LOOK, MIXED_LOOKS = 0.1, 0.44  # the `variety` of objects that are surely of one kind, and that may not be
 DOMINANT = 3  # times the median label's area: a background of objects is at least so large
 
 
@@ -55,6 +57,26 @@ def check_two_classes(legend: Legend, classes: list[int]) -> None:
         )
 
 
+def check_one_form(legend: Legend, classes: list[int]) -> None:
+    """Refuse goals whose classes cannot be matched, which would otherwise each be taken for further ones."""
+    marks = {place: legend.marks[place] for place in classes if legend.marks[place] not in (CLEAR, OUTSIDE)}
+    named = [place for place, mark in marks.items() if mark.name]
+    numbered = [place for place, mark in marks.items() if mark.is_label and mark.number]
+    coloured = [place for place, mark in marks.items() if mark.number is None and mark.colour and not shade(mark)]
+    has = legend.areas > 0
+    fullest = has[has.sum(1).argmax()]
+    apart = np.flatnonzero((has.sum(1) > 1) & ~(has & fullest).any(1) & (has[:, has.sum(0) > 1].sum(1) == 0))
+    clashes = [(named, [place for place in marks if place not in named]), (numbered, coloured)]
+    clashes += [(np.flatnonzero(fullest).tolist(), np.flatnonzero(has[which]).tolist()) for which in apart[:1]]
+    for one, other in clashes:
+        if one and other:
+            first, second = (legend.names[int(has[:, places[0]].argmax())] for places in (one, other))
+            raise CbrError(
+                f"{first} has {legend.listed(one)}, but {second} has {legend.listed(other)}; mark the classes in the "
+                "same way in all goals"
+            )
+
+
 def canvas(legend: Legend, classes: list[int]) -> int | None:
     """The mark on which the others are only strokes or samples, if there is one."""
     marks = legend.marks
@@ -75,10 +97,11 @@ def canvas(legend: Legend, classes: list[int]) -> int | None:
 def has_strokes(legend: Legend, labels: list[int], ground: int) -> bool:
     """Whether the images show that a mark outlines nothing. A small, faint object among many does not count."""
     areas = legend.totals[labels]
-    limit = NARROW_STROKE if areas.sum() < LITTLE * legend.totals.sum() else NOTHING
     large = [place for place in labels if legend.totals[place] > LITTLE * areas.mean()]
-    if len(labels) >= SEVERAL and all(is_one_piece(legend.scenes[0].places, place) for place in labels):
-        limit = NOTHING
+    places = legend.scenes[0].places
+    are_objects = len(labels) >= SEVERAL and all(is_one_piece(places, place) for place in labels)
+    is_brushed = areas.sum() < LITTLE * legend.totals.sum() or is_narrow(places != ground)
+    limit = STROKE if is_brushed and not are_objects else NOTHING
     return any(standing_out(legend.scenes, place, ground) < limit for place in large)
 
 
@@ -97,7 +120,7 @@ def are_instances(legend: Legend, classes: list[int], ground: int) -> bool:
     marks = [legend.marks[place] for place in labels]
     if OBJECTS in marks or len(labels) >= MAX_CLASSES:
         return True
-    if len(labels) < 2 or any(mark.name for mark in marks):
+    if len(labels) < 2 or any(mark.name and not mark.name.startswith("#") for mark in marks):
         return False
     counts = np.count_nonzero(legend.areas[:, labels], axis=1)
     is_few = counts.max() < SEVERAL
@@ -120,7 +143,7 @@ def are_instances(legend: Legend, classes: list[int], ground: int) -> bool:
     )
 
 
-def _are_whole(legend: Legend, labels: list[int], counts: np.ndarray) -> bool:
+def _are_whole(legend: Legend, labels: list[int], counts: Array) -> bool:
     verdicts: list[bool] = []
     for which in np.argsort(-counts, kind="stable")[:MOST_IMAGES]:
         places = legend.places(which)

@@ -1,5 +1,6 @@
 """Finding each image's goal by its name."""
 
+import math
 import re
 import unicodedata
 from collections import defaultdict
@@ -7,6 +8,7 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 
 from cbrshell.errors import CbrError
+from cbrshell.images.folders import stem_of
 from cbrshell.images.goals.marks import listed
 
 ANNOTATION_SUFFIXES = (".json", ".roi", ".zip")
@@ -20,7 +22,7 @@ Pair = tuple[Path, Path]
 
 
 def _stem(path: Path) -> str:
-    return unicodedata.normalize("NFC", path.stem).casefold().removesuffix(".ome")
+    return unicodedata.normalize("NFC", stem_of(path)).casefold()
 
 
 def _words(path: Path) -> list[str]:
@@ -33,8 +35,8 @@ def is_annotation(path: Path) -> bool:
     return path.suffix.lower() in ANNOTATION_SUFFIXES
 
 
-def _goal_likeness(path: Path) -> int:
-    return 99 if is_annotation(path) else sum(bool(_GOAL_WORDS.fullmatch(word)) for word in _words(path))
+def goal_likeness(path: Path) -> float:
+    return math.inf if is_annotation(path) else sum(bool(_GOAL_WORDS.fullmatch(word)) for word in _words(path))
 
 
 def _subject(path: Path) -> tuple[str, ...]:
@@ -60,10 +62,10 @@ def _grouped(paths: list[Path], key: Callable[[Path], Hashable]) -> dict[Hashabl
 
 def _only_pair(images: list[Path], goals: list[Path]) -> list[Pair]:
     """The pair among files of one subject, either of whose folders may hold both images and goals."""
-    least = min(map(_goal_likeness, images), default=0)
-    images = [image for image in images if _goal_likeness(image) == least]
+    least = min(map(goal_likeness, images), default=0)
+    images = [image for image in images if goal_likeness(image) == least]
     goals = [goal for goal in goals if goal not in images]
-    goals = [goal for goal in goals if _goal_likeness(goal) > least] or goals
+    goals = [goal for goal in goals if goal_likeness(goal) > least] or goals
     if not images or not goals:
         return []
     if len(images) > 1 or len(goals) > 1:

@@ -45,8 +45,9 @@ class Slice(NamedTuple):
         assert self.image is not None
         return self.image
 
-    def named(self, path: object) -> str:
-        return f"{path}, slice {self.number}" if self.number else str(path)
+    @property
+    def name(self) -> str:
+        return f"{self.source.goal}, slice {self.number}" if self.number else str(self.source.goal)
 
     def marked(self, classes: dict[str, str]) -> Marked:
         """`classes` has those that differ from their labels."""

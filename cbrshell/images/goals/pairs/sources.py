@@ -9,14 +9,19 @@ from cbrshell.images.folders import list_files, list_images
 from cbrshell.images.goals.annotations.coco import Coco, Entry
 from cbrshell.images.goals.annotations.shapes import parsing, read_json
 from cbrshell.images.goals.marks import listed
-from cbrshell.images.goals.pairs.pairing import is_annotation, pair_by_name
-from cbrshell.storage.files import PathLike, as_path
+from cbrshell.images.goals.pairs.pairing import goal_likeness, is_annotation, pair_by_name
+from cbrshell.storage.files import PathLike, as_path, reporting
 
 
 class Source(NamedTuple):
     image: Path | None  # the same as the goal, for a LabelMe file that holds its image
     goal: Path
     data: Any = None  # of a JSON file: LabelMe's object, or a `Coco` and its `Entry`
+
+    @property
+    def may_be_unlabelled(self) -> bool:
+        """COCO does not tell an image that has no objects from one that nobody has labelled yet."""
+        return isinstance(self.data, tuple) and not self.data[1].annotations
 
 
 def annotation_in(path: Path) -> dict[str, Any] | Coco | None:
@@ -40,12 +45,17 @@ class Sources:
         self.unpaired: list[str] = []
         self._cocos: dict[Path, Coco] = {}
         for images, goals in zip(map(as_path, paths[::2]), map(as_path, paths[1::2]), strict=True):
-            if goals.is_dir():
-                self._add_folders(images, goals)
-            elif images.is_dir():
-                self._add_folder_and_file(images, goals)
-            else:
-                self.found.append(self.source(images, goals))
+            self._add(images, goals)
+
+    def _add(self, images: Path, goals: Path) -> None:
+        with reporting("read", images):
+            images.stat()
+        if goals.is_dir():
+            self._add_folders(images, goals)
+        elif images.is_dir():
+            self._add_folder_and_file(images, goals)
+        else:
+            self.found.append(self.source(images, goals))
 
     def _annotation(self, path: Path) -> dict[str, Any] | Coco | None:
         data = self._cocos.get(path) or annotation_in(path)
@@ -93,22 +103,20 @@ class Sources:
         return bool(pairs)
 
     def _add_folders(self, first: Path, second: Path) -> None:
+        """`first` may also be one image."""
         second = first if first.is_dir() and first.samefile(second) else second
         images = list_images(first) if first.is_dir() else [first]
         goals = [*list_images(second), *filter(is_annotation, list_files(second))]
         pairs = pair_by_name(images, goals)
-        sources = [self.source(*pair) for pair in pairs]
         taken = {path for pair in pairs for path in pair}
         spare = {path: self._spare_annotation(path) for path in goals if is_json(path) and path not in taken}
         cocos = [path for path, data in spare.items() if isinstance(data, Coco)]
-        if len(cocos) > 1 and not pairs:
-            raise CbrError(f"{listed(cocos)} are all COCO files; name the one that you mean in place of {second}")
-        if cocos and not pairs:
-            return (
-                self._add_folder_and_file(first, cocos[0])
-                if first.is_dir()
-                else self.found.append(self.source(first, cocos[0]))
-            )
+        if cocos and not any(goal_likeness(goal) or first != second for _, goal in pairs):
+            if len(cocos) > 1:
+                raise CbrError(f"{listed(cocos)} are all COCO files; name the one that you mean in place of {second}")
+            self._add(first, cocos[0])
+            return
+        sources = [self.source(*pair) for pair in pairs]
         for path, data in spare.items():
             if isinstance(data, dict) and first.is_dir() and (image := _image_of(data, path, images, taken)):
                 sources.append(Source(image, path, data))
@@ -122,7 +130,6 @@ class Sources:
         self.found += sources
         strays = [path for path in dict.fromkeys([*images, *goals]) if path not in taken and spare.get(path, True)]
         self.unpaired += map(str, strays) if first.is_dir() else ()
-        return None
 
     def _spare_annotation(self, path: Path) -> Any:
         """A file that is paired with nothing may be any JSON, or a damaged one, which is then listed."""

@@ -6,8 +6,9 @@ import numpy as np
 
 from cbrshell.images.depth import BAND
 from cbrshell.images.goals.marks import NOISE
+from cbrshell.images.goals.pictures.blends import bleed, distances, nearest, off_blends
 from cbrshell.images.goals.pictures.census import looked_up
-from cbrshell.images.goals.pictures.tones import FOREIGN, bleed, distances, nearest, off_blends
+from cbrshell.images.goals.pictures.tones import FOREIGN
 from cbrshell.support.arrays import Array
 from cbrshell.support.lazy import cv2
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from cbrshell.images.depth import BAND
 from cbrshell.images.goals.marks import OUTSIDE, Mark, Marked, areas_of
+from cbrshell.images.goals.pictures.blends import along, bleed, distances, off_line
 from cbrshell.images.goals.pictures.census import scattered, windows
-from cbrshell.images.goals.pictures.tones import CHANCE, NotAGoal, along, bleed, distances, off_line
+from cbrshell.images.goals.pictures.tones import CHANCE, NotAGoal
 from cbrshell.images.paint import MAX_CLASSES
 from cbrshell.support.arrays import Array
 from cbrshell.support.lazy import cv2

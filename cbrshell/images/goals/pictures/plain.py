@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cbrshell.images.goals.marks import CLEAR, NOISE, OBJECTS, SMALL, Mark, Marked, areas_of, ground_of
+from cbrshell.images.goals.pictures.blends import distances
 from cbrshell.images.goals.pictures.census import TRANSPARENT, Census, looked_up, take_census
 from cbrshell.images.goals.pictures.edges import tone_places
 from cbrshell.images.goals.pictures.tones import (
@@ -13,7 +14,6 @@ from cbrshell.images.goals.pictures.tones import (
     RINGING,
     NotAGoal,
     Survey,
-    distances,
     find_tones,
     survey,
 )

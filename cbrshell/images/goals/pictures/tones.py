@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.goals.marks import LUMA, NOISE
+from cbrshell.images.goals.marks import NOISE
+from cbrshell.images.goals.pictures.blends import FEW, distances, nearest, off_blend, off_blends, off_jpeg
 from cbrshell.images.goals.pictures.census import Census, sample_spots, share_of_each, windows
 from cbrshell.images.paint import MAX_CLASSES
 from cbrshell.support.arrays import Array
@@ -15,8 +16,7 @@ MOST_TONES = MAX_CLASSES + 1  # one may mean "unpainted"
 PLATEAU = 5  # pixels on a side: narrower than a brush, wider than a soft edge
 SOLID = 0.1  # the share of a colour's pixels amid their own kind that shows it to be no blend
 THIN = 0.5  # the share of a colour's pixels beside one solid colour alone that shows it to be a thin stroke
-FEW = 4  # tones; the blends of three of more than these are nearly all colours
-MANY = 8  # tones; so are the blends of two of more than these
+MANY = 8  # tones; the blends of two of more than these are nearly all colours
 CHANCE = 8  # so many pixels can be anything
 EXACT_SHARE = 0.25  # at least this much of a goal is in its very tones, even after JPEG; a photograph has less
 
@@ -31,12 +31,8 @@ FOREIGN = 32  # further than this from every blend of two tones, a colour is ano
 RARE = 0.01  # of the pixels that no tone explains: fewer make no further tone
 MUCH = 0.02  # of a near tone's plateaus
 APART = 0.25  # of a goal's contrast: nearer than this to a tone, a colour without plateaus is dither or ringing
-BLEED = 0.55  # of the difference of two tones' hues: how far JPEG, which blurs hue more than lightness, strays
-CLIPPING = 0.3  # of that: how much further it strays where such a colour is beyond what RGB holds
-OVERSHOOT = 0.15  # of the difference of their lightnesses: how far JPEG rings beyond them
 PEAK = 0.75  # of the distance of the strangest colours: the tone is sought beyond this, since extremes overshoot
 SHIFTS = 3  # steps of mean shift
-GAMMA = 2.2  # some editors blend in linear light
 
 
 class NotAGoal(CbrError):
@@ -70,59 +66,6 @@ def survey(census: Census, colours: Array) -> Survey:
     is_alone = (ring & ring[:, ::-1]).sum(1) >= 4  # in two directions
     shares = (share_of_each(owners, is_so, size) for is_so in (is_alone, is_own.all(1), is_flat))
     return Survey(is_solid | is_thin, *shares)
-
-
-def distances(colours: Array, origin: Array) -> Array:
-    return np.linalg.norm(colours - origin, axis=-1)
-
-
-def along(colours: Array, near: Array, far: Array) -> Array:
-    """How much of `far` there is in the blend with `near` that is most like each colour."""
-    span = far - near
-    return (((colours - near) * span).sum(-1) / np.maximum((span * span).sum(-1), 1)).clip(0, 1)
-
-
-def off_line(colours: Array, near: Array, far: Array) -> Array:
-    """How far each colour is from any blend of two others."""
-    return distances(colours, near + along(colours, near, far)[..., None] * (far - near))
-
-
-def off_blend(colours: Array, near: Array, far: Array) -> Array:
-    """The same, whether the blend was made of levels or of light."""
-    middle = ((near**GAMMA + far**GAMMA) / 2) ** (1 / GAMMA)
-    return np.min([off_line(colours, *ends) for ends in ((near, far), (near, middle), (middle, far))], axis=0)
-
-
-def off_blends(colours: Array, tones: Array) -> Array:
-    """How far each colour is from the blends of two tones or, where they are few, of three."""
-    gaps = [np.full(len(colours), np.inf)]
-    for one, other in itertools.combinations(tones, 2):
-        gaps.append(off_blend(colours, one, other))
-        gaps += [off_line(colours, third, (one + other) / 2) for third in tones if len(tones) <= FEW]
-    return np.min(gaps, axis=0)
-
-
-def off_jpeg(colours: Array, near: Array, far: Array) -> Array:
-    """How far each colour is from the lightness of one blend with the hue of another, as JPEG mixes them."""
-    lumas = [(each @ LUMA)[..., None] for each in (colours, near, far)]
-    chromas = [each - luma for each, luma in zip((colours, near, far), lumas, strict=True)]
-    beyond = (off_line(*lumas) - OVERSHOOT * np.abs(lumas[1] - lumas[2])).clip(0) * 3**0.5  # in three channels
-    return np.hypot(off_line(*chromas), beyond) - CLIPPING * bleed(near, far)
-
-
-def bleed(near: Array, far: Array) -> float:
-    """How far JPEG may take the edge between two tones from their blends."""
-    return BLEED * float(distances(far - near, (far - near).mean()))
-
-
-def nearest(colours: Array, tones: Array) -> tuple[Array, Array]:
-    """The nearest tone to each colour, and its distance."""
-    places, gaps = np.zeros(len(colours), np.uint8), distances(colours, tones[0])
-    for place, tone in enumerate(tones[1:], 1):
-        gap = distances(colours, tone)
-        places[gap < gaps] = place
-        gaps = np.minimum(gap, gaps)
-    return places, gaps
 
 
 def find_tones(colours: Array, counts: Array, lie: Survey) -> Array:
