@@ -137,3 +137,11 @@ def test_labels_that_cannot_be_learned_are_refused(change, cause):
     image, labels = phases(0)
     with pytest.raises(c.CbrError, match=cause):
         c.learn(image, labels + change)
+
+
+def test_renumbering_the_classes_only_renumbers_the_filter():
+    image, labels = phases(0)
+    labels[:3], order = 1, np.array([0, 3, 1, 2])  # so that no two have the same area
+    labels[-1] = 2
+    one, other = (c.evolve(image, goal, generations=2, population=8, seed=0) for goal in (labels, order[labels]))
+    np.testing.assert_allclose(one.scores(image), other.scores(image)[..., order], atol=1e-6)

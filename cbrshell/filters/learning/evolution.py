@@ -16,7 +16,7 @@ from cbrshell.filters.learning import repertoire
 from cbrshell.filters.learning.boosting import ROUND, Boosting
 from cbrshell.filters.learning.committee import Committee
 from cbrshell.filters.learning.final_fit import FinalFit, pareto_front, prepare_final_fit
-from cbrshell.filters.learning.fitness import Score, default_fitness
+from cbrshell.filters.learning.fitness import Score, default_fitness, fitness_for_strokes
 from cbrshell.filters.learning.sampling.examples import checked_examples
 from cbrshell.filters.learning.searches import SEARCHES, Search, newcomers, offspring, survivors
 from cbrshell.filters.matrix import Model
@@ -51,11 +51,11 @@ class Evolution(Job):
     An image has up to 16 channels, which `channels` may name. A goal is a mask, or a label image of up to 32 classes.
 
     `search` is :gp, genetic programming; :ga, a genetic algorithm over a fixed list of operations; or :pareto, which
-    returns a list of the filters that no other beats on precision, recall and cost. `fitness` is a function of a
-    score with .precision, .recall, .specificity, .f-measure, .gain, .nodes and .cost. `operations` names those to use,
-    and `max-nodes` limits each tree. `vary` is the share of training views that are relit, mirrored and zoomed; make
-    it 0 if absolute brightness or direction defines the foreground. `colour` is by default used only where grey fails.
-    `approximate`, :unit-rbf or :mbpn, scores each pair by its rules. `start` is a filter to go on from.
+    returns a list of the filters that no other beats on precision, recall and cost. `fitness` is a function of a score
+    with .precision, .recall, .specificity, .f-measure, .gain, .nodes, .cost and .reach. `operations` names those to
+    use, and `max-nodes` limits each tree. `vary` is the share of training views that are relit, mirrored and zoomed;
+    make it 0 if absolute brightness or direction defines the foreground. `colour` is by default used only where grey
+    fails. `approximate`, :unit-rbf or :mbpn, scores each pair by its rules. `start` is a filter to go on from.
 
     Example:
         (evolve image goal :generations 16 (every 8 (print job.fitness)))
@@ -90,13 +90,15 @@ class Evolution(Job):
         self.start = start = None if start is None else as_filter(start)
         goals, carried = reconciled(as_list(goals))
         self.paint = paint = paint or carried
-        self._examples = checked_examples(
+        given = checked_examples(
             as_list(images),
             goals,
             scaling or (start.scaling if start else None),
             len(paint) if paint else None,
         )
-        classes = self._examples.classes
+        # The order in which classes are fitted matters a little, and must not depend on how a user numbered them.
+        self._examples, self._inner_labels = given.largest_first()
+        classes = given.classes
         if start and not paint and start.classes == classes:
             self.paint = start.paint
         most = min(MOST_LOOKUPS, MAX_MATRICES // (classes - 1))
@@ -151,7 +153,9 @@ class Evolution(Job):
 
     def _fitness(self, score: Score) -> float:
         own = self.own_fitness
-        return retrying(lambda: number("the fitness", own(score))) if own else default_fitness(score)
+        if own:
+            return retrying(lambda: number("the fitness", own(score)))
+        return fitness_for_strokes(score) if self._examples.are_strokes else default_fitness(score)
 
     def _rules_for(self, cells: Array) -> Model:
         method = str(self.approximate)
@@ -192,6 +196,9 @@ class Evolution(Job):
 
     def _filter(self, final: FinalFit, pairs: list[Pair]) -> Filter:
         lookups, expected = final.fit(pairs)
+        places = [label - 1 for label in self._inner_labels[1:]]
+        lookups = [one._replace(matrices=tuple(one.matrices[place] for place in places)) for one in lookups]
+        expected["classes"] = [expected["classes"][place] for place in places]
         scaling = self._examples.scaling
         channels = self.channels if trees.channels_in(*trees.members(pairs)) else None
         if channels and self._repertoire.view == repertoire.COLOUR and not any(channels):

@@ -1,6 +1,7 @@
 """The one fitness that every search uses: how well a pair's matrix does on pixels that it was not made from."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ GAPS = 15  # the window that fills in a sampled matrix before it is approximated
 PAIRS_PER_TASK = 16  # a score alone is less work than handing it to a thread
 # The shares of its gain that a pair pays for each operation, and for each box blur's worth of time.
 NODE_PENALTY, COST_PENALTY = 0.004, 0.002
+REACH_PENALTY = 0.005  # and, from strokes, for each pixel that its trees reach
 _TINY = 1e-12  # a sample may lack a class, and a matrix may mark nothing
 
 Approximation = Callable[[Array], Model]  # rules for cells of shape (256, 256)
@@ -45,6 +47,7 @@ class Score(NamedTuple):
     f_measure: float
     nodes: int
     cost: float
+    reach: float = 0  # in pixels, of both trees together
 
     @classmethod
     def of(cls, confusion: Confusion, gain: float | None = None, members: Sequence[Tree] = ()) -> "Score":
@@ -59,6 +62,7 @@ class Score(NamedTuple):
             Confusion(hits, false_alarms, foreground, background).f_measure,
             sum(map(trees.nodes, members)),
             sum(map(trees.cost, members)),
+            sum(reach for reach in map(trees.reach, members) if reach < math.inf),
         )
 
 
@@ -68,6 +72,11 @@ Fitness = Callable[[Score], float]
 def default_fitness(score: Score) -> float:
     """The gain, less a small share for each operation and for its time."""
     return score.gain - abs(score.gain) * (NODE_PENALTY * score.nodes + COST_PENALTY * score.cost)
+
+
+def fitness_for_strokes(score: Score) -> float:
+    """Strokes keep away from edges, so they cannot show that a wide window blurs them. This charges for width."""
+    return default_fitness(score) - abs(score.gain) * REACH_PENALTY * score.reach
 
 
 class Scorer:

@@ -53,3 +53,12 @@ def test_equal_strokes_of_a_rare_class_do_not_make_it_seem_common():
     one = c.evolve(image, np.ma.array(truth, mask=~is_painted), generations=0, vary=0)
     assert 0.3 < one(image).mean() / truth.mean() < 1.5
     assert one.expected["chance"] < 0.2  # the strokes alone would give 0.67
+
+
+def test_only_goals_that_hide_their_edges_are_strokes():
+    truth = np.zeros((64, 64), bool)
+    truth[20:40, 10:30] = True
+    corner, dabs = np.ones((2, 64, 64), bool)
+    corner[:48, :24] = dabs[28:31, 14:26] = dabs[50:53] = False
+    found = [checked_examples([truth], [np.ma.array(truth, mask=mask)]).are_strokes for mask in (False, corner, dabs)]
+    assert found == [False, False, True]

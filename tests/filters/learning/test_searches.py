@@ -15,7 +15,7 @@ def blurred(size):
 def test_a_score_has_the_textbook_figures():
     score = Score.of(Confusion(hits=30, false_alarms=20, foreground=40, background=160), 0.75, [blurred(3), IMAGE])
     assert prior_error([160, 40]) == pytest.approx(200 * 0.2 * 0.8)  # of guessing 0.2 everywhere
-    assert score == pytest.approx(Score(0.75, 0.6, 0.75, 0.875, 2 / (1 / 0.6 + 1 / 0.75), 1, 1.5))
+    assert score == pytest.approx(Score(0.75, 0.6, 0.75, 0.875, 2 / (1 / 0.6 + 1 / 0.75), 1, 1.5, 1))
 
 
 @pytest.mark.parametrize("gain", [0.5, -0.5])

@@ -11,7 +11,7 @@ import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.images.depth import Scaling, as_grey, as_image, channels_of
-from cbrshell.images.labels import BACKGROUND, UNPAINTED, as_labels
+from cbrshell.images.labels import BACKGROUND, UNPAINTED, as_labels, is_marked
 from cbrshell.support.arrays import Array
 
 CELL = 128  # the most pixels on a cell's side
@@ -54,6 +54,16 @@ class Examples:
         grey.images = [as_grey(image) for image in self.images]
         return grey
 
+    def largest_first(self) -> tuple["Examples", list[int]]:
+        """The examples with their classes numbered by area after the background, and the new label of each old one."""
+        if self.classes == 2:
+            return self, [0, 1]
+        order = [BACKGROUND, *(1 + np.argsort(-self.areas.sum(0)[1:], kind="stable"))]
+        table = np.full(256, UNPAINTED, np.uint8)
+        table[order] = range(self.classes)
+        renumbered = Examples(self.images, [table[one] for one in self.labels], self.scaling, self.classes)
+        return renumbered, table[: self.classes].tolist()
+
     def each_class(self) -> Iterator["Examples"]:
         """For each class that is painted but the background, the examples in which it is the only foreground."""
         for label in np.flatnonzero(self.areas[:, 1:].sum(0)) + 1:
@@ -88,6 +98,20 @@ class Examples:
     def foreground(self) -> Array:
         """The number of pixels in each cell that are of any class but the background."""
         return self.areas[:, 1:].sum(1)
+
+    @functools.cached_property
+    def are_strokes(self) -> bool:
+        """Whether the painted foreground ends more often at unpainted pixels than at another class."""
+        if self.areas.sum() == sum(labels.size for labels in self.labels):
+            return False
+        open_ends = edges = 0
+        for cell in (cell for cell in self.cells if cell.foreground):
+            window = self.labels[cell.example][cell.rows, cell.columns]
+            for one, other in ((window[1:], window[:-1]), (window[:, 1:], window[:, :-1])):
+                low, high = np.minimum(one, other), np.maximum(one, other)
+                open_ends += int(np.count_nonzero((high == UNPAINTED) & is_marked(low)))
+                edges += int(np.count_nonzero((high != UNPAINTED) & (low != high)))
+        return open_ends > edges
 
     def interest(self, trouble: Array | None = None) -> Array:
         """How much each cell deserves to be viewed: for each class in it, its size, and the filter's `trouble`."""
