@@ -17,6 +17,7 @@ from . import unfinished
 
 GOLDEN = Path(__file__).resolve().with_name("golden")
 IMAGE = c.sample("gravel")[:24, :24]
+STAINS = np.dstack([IMAGE * np.uint16(3), IMAGE.T * np.uint16(40)])
 
 
 def one_of_each():
@@ -37,6 +38,7 @@ def one_of_each():
         "imitation-critic": c.imitate(unfinished.walks(), steps=30),
         "unit-rbf": c.unit_rbf(x < y, 100),
         "filter": c.evolve(*c.cheque(), generations=2, population=4),
+        "filter-of-classes": c.evolve(STAINS, IMAGE // 86, generations=2, population=4, channels=["a", "b"]),
         "matrix": c.approximate(c.matrix_of(plain), "mbpn", steps=20),
         "rules": c.rules(c.shift(c.approximate(plain, steps=200), IMAGE, IMAGE // 2)),
         "texture-critic": c.texture_critic(IMAGE),
@@ -53,6 +55,7 @@ def behaviour(kind, value):
         "patterns": lambda: np.column_stack([value.inputs, value.targets]),
         "imitation-critic": lambda: value(unfinished.walks()[:5] + np.sin(np.arange(12)) / 4),
         "filter": lambda: value.scores(IMAGE),
+        "filter-of-classes": lambda: value.scores(STAINS),
         "matrix": lambda: value.model.first(np.eye(4)) + value.pixels.mean(),
         "texture-critic": lambda: value.units(0).strips[::50],
     }

@@ -60,9 +60,10 @@ class Paint(Saved):
     ) -> None:
         whole("the number of classes", len(colours), 2, MAX_CLASSES)
         self.colours = [tuple(whole("a colour's channel", value, 0, 255) for value in colour) for colour in colours]
+        instance("the classes' names", names, list | tuple | None, "a list")
         self.names = names and [instance("a class's name", name, str, "text")[:MAX_NAME] for name in names]
         self.numbers = numbers and [whole("a class's number", number, 0, 255) for number in numbers]
-        self.indexed = bool(indexed and numbers)
+        self.indexed = instance("indexed", indexed, bool, "true or false") and bool(numbers)
         if any(len(colour) != 4 for colour in self.colours):
             raise CbrError("each colour of a paint must be red, green, blue and alpha")
         marks_differ = len(set(self.numbers or self.colours)) == len(self)

@@ -17,6 +17,7 @@ from cbrshell.support import process
 LOGS = (list, set, deque)
 LOGGING = ("append", "extend", "add")  # what a log holds already cannot matter to code that only does these
 EVALUATORS = {"eval", "exec", "globals"}
+ARGUMENTS, ENVIRONMENT = "sys.argv", "os.environ"
 ARGUMENT_READERS, ENVIRONMENT_READERS = {"argv", "parse_args", "parse_known_args"}, {"environ", "getenv"}
 
 
@@ -60,9 +61,11 @@ def reached(reading: Reading, local: Mapping[str, Any], shared: dict[str, Any]) 
 
 def _from_outside(words: set[str]) -> list[Member]:
     """The program's arguments and the variables of its environment, where code has the words that read them."""
-    members = [Member("sys.argv", tuple(sys.argv[1:]))] if words & ARGUMENT_READERS else []
+    members = [Member(ARGUMENTS, repr(sys.argv[1:]))] if words & ARGUMENT_READERS else []
     if words & ENVIRONMENT_READERS:
-        members += [Member(f"${word}", os.environ[word]) for word in sorted(words & os.environ.keys())]
+        members.append(
+            Member(ENVIRONMENT, repr([(word, os.environ[word]) for word in sorted(words & os.environ.keys())]))
+        )
     return members
 
 

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from typing import Any
 
-from cbrshell.jobs.reach.digests import CODE, Parts, differing, parts
+from cbrshell.jobs.reach.digests import CODE, INTO, Parts, differing, parts
+from cbrshell.jobs.reach.names import ARGUMENTS, ENVIRONMENT
 
 # What runs in this process have done to the user's variables, such as a log or a counter.
 _origins: dict[tuple[str, str | None], str | None] = {}  # for a part and its digest, that from before any run
@@ -33,6 +34,8 @@ class Record:
         return [path for path in differing(saved["start"], self.start) if not self._is_excused(path, saved)]
 
     def _is_excused(self, path: str, saved: dict[str, Any]) -> bool:
+        if path.startswith("clauses") and path.split(INTO)[-1] in (ARGUMENTS, ENVIRONMENT):
+            return True  # clauses read these to learn where to log and when to stop, which differs from run to run
         first, last, now = saved["start"].get(path), saved["last"].get(path), self.start.get(path)
         if now == last and (first is None or now is None or now.startswith(CODE)):
             return True  # it was defined again at break>, and the script has since been given that definition
