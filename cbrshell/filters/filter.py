@@ -14,9 +14,10 @@ from cbrshell.filters.matrix import Matrix
 from cbrshell.filters.operations.registry import find
 from cbrshell.filters.trees import Evaluator, Pair, Tree
 from cbrshell.filters.votes import Voter, as_scores, count_votes, vote_level, winners
-from cbrshell.images.depth import Scaling, as_image
+from cbrshell.images.depth import as_image
 from cbrshell.images.goals import with_paint
 from cbrshell.images.paint import MAX_CLASSES, Paint, default_colours
+from cbrshell.images.scaling import Scaling
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, instance, number, whole

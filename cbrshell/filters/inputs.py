@@ -8,8 +8,9 @@ import numpy as np
 from cbrshell.errors import CbrError
 from cbrshell.filters import trees
 from cbrshell.filters.trees import IMAGE, Tree
-from cbrshell.images.depth import MAX_CHANNELS, Scaling, channels_of
+from cbrshell.images.depth import MAX_CHANNELS, channels_of
 from cbrshell.images.paint import MAX_NAME
+from cbrshell.images.scaling import Scaling
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import instance, whole
 

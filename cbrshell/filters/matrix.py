@@ -7,8 +7,9 @@ import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.filters.votes import VOTES_PER_LOG_ODDS
-from cbrshell.images.depth import as_bytes, as_grey
+from cbrshell.images.depth import as_grey
 from cbrshell.images.labels import UNPAINTED, as_labels, is_marked
+from cbrshell.images.scaling import as_bytes
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, instance, number

@@ -9,7 +9,7 @@ from cbrshell.filters.filter import Filter, as_filter
 from cbrshell.filters.matrix import Matrix, as_matrix, operands
 from cbrshell.filters.operations.registry import Traced
 from cbrshell.filters.votes import count_votes, vote_level, winners
-from cbrshell.images.depth import Scaling
+from cbrshell.images.scaling import Scaling
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import instance, whole
 

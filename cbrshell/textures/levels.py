@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.depth import DEPTHS, DTYPES, Scaling, as_image, channels_of, depth_of, rescale, split_alpha
+from cbrshell.images.depth import DEPTHS, DTYPES, as_image, channels_of, depth_of, split_alpha
+from cbrshell.images.scaling import Scaling, rescale
 from cbrshell.support.arrays import Array
 
 MOST_CHANNELS = 4

@@ -14,8 +14,8 @@ import cbrshell as c
 from cbrshell.filters.batches import plan
 from cbrshell.filters.batches.batch import Batch
 from cbrshell.filters.filter import Filter
-from cbrshell.images.depth import Scaling
 from cbrshell.images.paint import Paint
+from cbrshell.images.scaling import Scaling
 from cbrshell.jobs.driver import Run
 
 SLICES = np.random.default_rng(0).integers(256, size=(2, 3, 24, 32), dtype=np.uint8)

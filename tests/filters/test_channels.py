@@ -10,7 +10,7 @@ import tifffile
 import cbrshell as c
 from cbrshell.filters import trees
 from cbrshell.filters.learning.evolution import Evolution
-from cbrshell.images.depth import Scaling
+from cbrshell.images.scaling import Scaling
 from tests.filters.shared import X, Y, noise
 from tests.helpers import cli, hy
 

@@ -10,8 +10,8 @@ import tifffile
 
 import cbrshell as c
 from cbrshell.filters.operations.built_in import BUILT_IN
-from cbrshell.images.depth import Scaling
 from cbrshell.images.paint import Paint
+from cbrshell.images.scaling import Scaling
 from tests.filters.shared import DISC, X, Y, noise, using_every_operation
 
 

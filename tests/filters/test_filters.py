@@ -9,7 +9,7 @@ import cbrshell as c
 from cbrshell.dsl.syntax import source_form
 from cbrshell.filters import trees
 from cbrshell.filters.operations.registry import OPERATIONS
-from cbrshell.images.depth import Scaling
+from cbrshell.images.scaling import Scaling
 from cbrshell.storage import documents
 from tests.filters.shared import X, Y, noise, using_every_operation
 from tests.helpers import hy

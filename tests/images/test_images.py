@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 import cbrshell as c
-from cbrshell.images.depth import Scaling
 from cbrshell.images.goals import read_examples
+from cbrshell.images.scaling import Scaling
 
 GREY = c.sample("gravel")[:40, :60]
 COLOUR = np.dstack([GREY, GREY[::-1], ~GREY])

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.depth import DEPTHS, Scaling, depth_of, rescale
+from cbrshell.images.depth import DEPTHS, depth_of
+from cbrshell.images.scaling import Scaling, rescale
 from cbrshell.support.arrays import Array
 
 WITNESSES = 16  # slices, spread evenly, among which one must be of the right scale

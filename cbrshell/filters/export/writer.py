@@ -29,6 +29,7 @@ _PACKAGE = Path(__file__).parents[2]
 # Where the copied functions come from. Of two definitions of a name, the later is taken.
 _MODULES = (
     "images/depth.py",
+    "images/scaling.py",
     "filters/inputs.py",
     "filters/votes.py",
     "filters/operations/built_in.py",

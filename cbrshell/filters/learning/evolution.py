@@ -22,9 +22,10 @@ from cbrshell.filters.learning.searches import SEARCHES, Search, newcomers, offs
 from cbrshell.filters.matrix import Model
 from cbrshell.filters.rules.approximation import METHODS, rules_for
 from cbrshell.filters.trees import Pair
-from cbrshell.images.depth import Scaling, as_list
+from cbrshell.images.depth import as_list
 from cbrshell.images.goals import reconciled
 from cbrshell.images.paint import Paint
+from cbrshell.images.scaling import Scaling
 from cbrshell.jobs import streams
 from cbrshell.jobs.job import Job
 from cbrshell.jobs.user_code import Redefinable, retrying

@@ -11,7 +11,8 @@ import numpy as np
 from cbrshell.errors import CbrError
 from cbrshell.filters.operations.built_in import BUILT_IN
 from cbrshell.filters.operations.operation import Operation
-from cbrshell.images.depth import as_bytes, as_grey, as_image, channel_of, channels_of
+from cbrshell.images.depth import as_grey, as_image, channel_of, channels_of
+from cbrshell.images.scaling import as_bytes
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import instance, near_miss, number, whole
 

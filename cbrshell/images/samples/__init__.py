@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cbrshell.images.depth import as_bytes
 from cbrshell.images.files import load_image
+from cbrshell.images.scaling import as_bytes
 from cbrshell.jobs import streams
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import choice, whole

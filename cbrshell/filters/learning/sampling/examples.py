@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.depth import Scaling, as_grey, as_image, channels_of
+from cbrshell.images.depth import as_grey, as_image, channels_of
 from cbrshell.images.labels import BACKGROUND, UNPAINTED, as_labels, is_marked
+from cbrshell.images.scaling import Scaling
 from cbrshell.support.arrays import Array
 
 CELL = 128  # the most pixels on a cell's side
