@@ -133,14 +133,21 @@ class Refinement(Job):
         self.active, self.tries, self.done = np.arange(count), np.zeros(count, int), not count
         self.rule.begin(self.active, self)
 
-    def step(self) -> None:
-        active, stuck = self.rule.step(self.active, self)
-        if len(stuck):
-            self.tries[stuck] += 1
-            again = stuck[self.tries[stuck] <= self.restarts]
-            self.rule.begin(again, self)
-            active = np.sort(np.concatenate([active, again]))
-        vars(self).update(active=active, done=not len(active))
+    def advance(self, most: int) -> None:
+        own, step = vars(self), self.rule.step
+        for _ in range(most):
+            active, stuck = step(own["active"], self)
+            own["active"] = self._with_restarts(active, stuck) if len(stuck) else active
+            own["steps"] += 1
+            if not len(own["active"]):
+                own["done"] = True
+                break
+
+    def _with_restarts(self, active: Array, stuck: Array) -> Array:
+        self.tries[stuck] += 1
+        again = stuck[self.tries[stuck] <= self.restarts]
+        self.rule.begin(again, self)
+        return np.sort(np.concatenate([active, again]))
 
     @property
     def error(self) -> float | None:

@@ -9,6 +9,12 @@
     (and form (in (get form 0) #('quote 'quasiquote)))
     (not (isinstance form hy.models.Symbol))))
 
+(defn may-be-function? [form]
+  "A name or a function that is written out, as in (every 10 report), which would do nothing unless it were called."
+  (if (isinstance form hy.models.Expression)
+    (and form (in (get form 0) #('fn '. 'partial 'functools.partial)))
+    (and (isinstance form hy.models.Symbol) (not-in form #('None 'True 'False)))))
+
 (defn declaration [clause]
   "What the driver needs to know of a clause: when it falls due."
   (when (< (len clause) 2)
@@ -20,7 +26,9 @@
     '(hy.I.cbrshell.until)))
 
 (defn expand [name arguments]
-  "The clauses run in a `for` loop over the run, so that they can set the caller's variables."
+  "The clauses run in a `for` loop over the run, so that they can set the caller's variables.
+
+  Checkpoints and results files know the user's code by what this compiles to, so a change here outdates them."
   (setv name (hy.models.Symbol name)
         clauses (list (filter clause? arguments))
         ours `(. hy I cbrshell ~name)
@@ -30,7 +38,9 @@
     (return `((if (callable ~name) ~name ~ours) ~@arguments)))
   (for [[index [head #* body]] (enumerate clauses)]
     (+= branches [`(= ~due ~index)
-                  `(.conclude ~run ~due (do ~@(if (= head 'every) (cut body 1 None) body)))]))
+                  (cond (= head 'until) `(.stop ~run (do ~@body))
+                        (and (cut body 1 None) (may-be-function? (get body -1))) `(.call ~run (do ~@(cut body 1 None)))
+                        True `(do ~@(cut body 1 None)))]))
   `(do
      (with [~run (.start ~ours ~@(gfor one arguments (if (clause? one) (declaration one) one)))]
        (for [~due ~run]

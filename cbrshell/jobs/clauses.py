@@ -48,6 +48,8 @@ def called(function: Callable[..., Any], job: Job) -> Any:
 
 def verdict(value: Any, job: Job) -> bool:
     """Whether a test holds. A function is called, since it would itself always count as true."""
+    if value is True or value is False:
+        return value
     if callable(value) and not type(value).__module__.startswith(("cbrshell.", "hy.")):  # nets and keywords are values
         return verdict(called(value, job), job)
     if hasattr(value, "__next__"):

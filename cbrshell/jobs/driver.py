@@ -132,13 +132,11 @@ class Run:
 
     def stop(self, condition: Any = True) -> None:
         """End the run after this step, if `condition` holds."""
-        self.stopped = self.stopped or bool(condition)
+        self.stopped = self.stopped or verdict(condition, self.job)
 
-    def conclude(self, index: int, value: Any) -> None:
-        """Take the value of a clause: a test's verdict, or a function that was written in place of a call of it."""
-        if self.clauses[index].stops:
-            self.stop(verdict(value, self.job))
-        elif isinstance(value, FUNCTIONS):
+    def call(self, value: Any) -> None:
+        """Take the value of a clause, which may be a function that was written in place of a call of it."""
+        if isinstance(value, FUNCTIONS):
             called(value, self.job)
 
     def state(self) -> dict[str, Any]:
@@ -169,9 +167,10 @@ class Run:
             raise CbrError("a clause needs a function of the job, as in every(10, lambda job: print(job.steps))")
         with self:
             for index in self:
-                action: Any = self.clauses[index].action
+                clause: Any = self.clauses[index]
                 try:
-                    self.conclude(index, action(self.job))
+                    value = clause.action(self.job)
+                    self.stop(clause.stops and value)
                 except Exception as error:
                     self.failed(error)
         return self.result

@@ -25,10 +25,10 @@ def _nets(option: str) -> property:
     """An option that stays with the net, as an attribute of the job."""
 
     def present(job: "Training") -> Any:
-        options = job.net.options()
-        if option not in options:
-            raise AttributeError(f"a {job.net.kind} has no {option}")
-        return options[option]
+        try:
+            return job.net.options()[option]
+        except KeyError:
+            raise AttributeError(f"a {job.net.kind} has no {option}") from None
 
     return property(present, lambda job, value: job.net.configure(**{option: value}))
 

@@ -58,12 +58,13 @@ def test_a_jobs_seed_decides_whether_it_is_watched_or_resumed(run, monkeypatch):
 
 def test_borrowers_that_take_turns_each_draw_as_if_alone():
     rng, borrowers = random.Random(0), [Borrower(seed) for seed in range(3)]
-    alone = [np.random.RandomState(seed) for seed in range(3)]
-    for _ in range(500):
+    alone = [{np.random: np.random.RandomState(seed), random: random.Random(seed)} for seed in range(3)]
+    draws = [(np.random, "rand"), (np.random, "randn"), (random, "random"), (random, "gauss")]
+    for _ in range(2000):
         turn = rng.randrange(3)
         borrowers[turn].borrow()
-        for name in rng.choices(["rand", "randn"], k=rng.randrange(2)):
-            assert getattr(np.random, name)() == getattr(alone[turn], name)()
+        for module, name in rng.choices(draws, k=rng.random() < 0.3):
+            assert getattr(module, name)() == getattr(alone[turn][module], name)()
     OWNER.borrow()
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 END = -1  # where the steps that leave the graph lead
 
 IDLE = {
-    *("NOP", "RESUME", "EXTENDED_ARG", "PRECALL", "PUSH_NULL", "MAKE_CELL", "COPY_FREE_VARS", "TO_BOOL", "NOT_TAKEN"),
+    *("NOP", "RESUME", "EXTENDED_ARG", "PRECALL", "PUSH_NULL", "MAKE_CELL", "COPY_FREE_VARS", "NOT_TAKEN"),
     *("END_FOR", "POP_ITER", "JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT"),
 }
 FINAL = {"RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE"}
@@ -74,6 +74,8 @@ def steps_of(code: CodeType, entered_at: int | None = None) -> list[Step]:
         after = END if following is None or one.opname in FINAL else following.offset
         jump = one.argval if one.opcode in dis.hasjrel else END
         actions = _actions(one, code)
+        if one.opname == "TO_BOOL" and following and following.opname.startswith(("POP_JUMP", "UNARY_NOT")):
+            actions = []  # earlier Pythons do this within the next instruction
         if following and following.opname == "STORE_NAME" and following.argval in PLACES:
             actions = [("CONSTANT", None)]
         if not actions or (last and (last.opname, one.opname) == ("END_FOR", "POP_TOP") and sys.version_info[1] == 13):

@@ -10,8 +10,9 @@ from cbrshell.errors import CbrError, CbrWarning
 from cbrshell.images.goals.marks import CLEAR, NOISE, OUTSIDE, Mark, grey, listed, shade, shared_marks, translated
 from cbrshell.images.goals.meaning.classes import MOSTLY
 from cbrshell.images.goals.meaning.paints import legend_of, paint_of
+from cbrshell.images.goals.meaning.partly_painted import painted_masked
 from cbrshell.images.paint import MAX_CLASSES, Paint, default_colours
-from cbrshell.storage.annotated import annotated, carried_paint, painted_masked
+from cbrshell.storage.annotated import annotated, carried_paint
 from cbrshell.support.arrays import Array
 
 SPARSE = 0.2  # a class that covers less than this share is hardly a background
