@@ -24,8 +24,7 @@ from cbrshell.filters.rules.approximation import approximate
 from cbrshell.filters.rules.diagnosis import as_threshold, diagnose, raw
 from cbrshell.filters.rules.wording import rules
 from cbrshell.images.comparison import f_measure
-from cbrshell.images.files import load_image, save_image
-from cbrshell.images.goals import load_goal
+from cbrshell.images.files import load_goal, load_image, save_image
 from cbrshell.images.samples import cheque, flowers, sample
 from cbrshell.images.scaling import rescale
 from cbrshell.jobs.clauses import every, until

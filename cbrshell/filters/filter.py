@@ -15,7 +15,6 @@ from cbrshell.filters.operations.registry import find
 from cbrshell.filters.trees import Evaluator, Pair, Tree
 from cbrshell.filters.votes import Voter, as_scores, count_votes, vote_level, winners
 from cbrshell.images.depth import as_image
-from cbrshell.images.goals import with_paint
 from cbrshell.images.paint import MAX_CLASSES, Paint, default_colours
 from cbrshell.images.scaling import Scaling
 from cbrshell.storage.saved import Saved
@@ -23,6 +22,8 @@ from cbrshell.support.arrays import Array
 from cbrshell.support.checks import finite, instance, number, whole
 from cbrshell.support.lazy import deferred
 from cbrshell.support.threads import spread
+
+reconciling = deferred("cbrshell.images.goals.meaning.reconciling")
 
 own_definitions = deferred("cbrshell.filters.operations.definitions")
 
@@ -157,7 +158,7 @@ class Filter(Saved):
     def __call__(self, image: Array, threshold: float | None = None) -> Array:
         level = vote_level(self.threshold if threshold is None else threshold)
         found = self._tiled(image, lambda totals: winners(totals, level))
-        return found if self.classes == 2 else with_paint(found, self.paint)
+        return found if self.classes == 2 else reconciling.with_paint(found, self.paint)
 
     def scores(self, image: Array) -> Array:
         """How sure it is of each pixel, from 0 to 1: float32 of shape (h, w) or, for more classes, (h, w, classes)."""

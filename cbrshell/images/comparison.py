@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from cbrshell.images.goals import reconciled
 from cbrshell.images.labels import BACKGROUND, FOREGROUND, UNPAINTED, as_labels, count_confusion
 from cbrshell.images.paint import MAX_CLASSES
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import whole
+from cbrshell.support.lazy import deferred
+
+reconciling = deferred("cbrshell.images.goals.meaning.reconciling")
 
 
 def f_measure(found: Array, goal: Array, label: int | str | None = None) -> float:
@@ -18,7 +20,7 @@ def f_measure(found: Array, goal: Array, label: int | str | None = None) -> floa
     Example:
         (f-measure (f image) goal)
     """
-    (found, goal), paint = reconciled([found, goal])
+    (found, goal), paint = reconciling.reconciled([found, goal])
     marks = as_labels(found, what="the mask")
     labels = as_labels(goal, marks.shape)
     is_painted = labels != UNPAINTED  # unpainted pixels are neither hits nor false alarms

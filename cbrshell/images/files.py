@@ -17,6 +17,9 @@ from cbrshell.storage.saved import Saved
 from cbrshell.storage.saving import FileFormat, register_format
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import whole
+from cbrshell.support.lazy import deferred
+
+goals = deferred("cbrshell.images.goals")
 
 _UNPAINTED_GREY, _VOID = 128, 255
 
@@ -44,6 +47,29 @@ def load_image(path: PathLike, page: int | None = None, grey: bool = False, alph
     if grey and isinstance(pixels, WithAlpha):
         return np.dstack([as_grey(as_image(pixels[..., :-1])), pixels[..., -1]]).view(WithAlpha)
     return as_grey(pixels) if grey else pixels
+
+
+def load_goal(
+    path: PathLike,
+    foreground: Any = "auto",
+    background: Any = "auto",
+    unpainted: Any = "auto",
+    labels: Any = "auto",
+    image: Any = None,
+    page: int | None = None,
+) -> Array:
+    """Read a painted goal, a label image, or a LabelMe, COCO or ImageJ annotation.
+
+    With two classes, the array is true on the foreground; with more it holds 0 for the background, then 1, 2 and so on.
+    It is masked where the goal is not painted. `foreground`, `background` and `unpainted` each take a name, colour or
+    number of the goal's; `foreground` also :dark or :light, and `unpainted` :none. `labels` is :classes or :instances.
+    `image`, an array or a path, is needed for ImageJ regions, COCO files and painted copies, and helps to tell strokes
+    and instances from classes. A stack needs `page`, the number of a slice, counted from 1.
+
+    Example:
+        (load-goal "cheque-goal.png")
+    """
+    return goals.read_goal(path, (foreground, background, unpainted, labels), image, page)
 
 
 def save_image(image: Array, path: PathLike, alpha: bool = False, like: PathLike | None = None) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.goals import load_goal
+from cbrshell.images.files import load_goal
 from cbrshell.images.writing import marked_foreground
 from cbrshell.storage.files import PathLike
 from cbrshell.support.arrays import Array

@@ -103,7 +103,7 @@ def test_a_file_beside_the_script_has_the_prelude_and_its_edited_macro_counts(mo
 
 
 def test_a_vector_script_imports_nothing_heavy():
-    code = '(import sys) (uniform 3) (print (& (set sys.modules) #{"numba" "cv2" "matplotlib" "PIL" "joblib" "prompt_toolkit"}))'
+    code = '(import sys) (uniform 3) (print (& (set sys.modules) #{"numba" "cv2" "matplotlib" "PIL" "joblib" "prompt_toolkit" "numpy.ma" "cbrshell.images.goals"}))'
     assert hy(code) == "set()"
 
 

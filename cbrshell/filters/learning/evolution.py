@@ -23,7 +23,6 @@ from cbrshell.filters.matrix import Model
 from cbrshell.filters.rules.approximation import METHODS, rules_for
 from cbrshell.filters.trees import Pair
 from cbrshell.images.depth import as_list
-from cbrshell.images.goals import reconciled
 from cbrshell.images.paint import Paint
 from cbrshell.images.scaling import Scaling
 from cbrshell.jobs import streams
@@ -31,6 +30,9 @@ from cbrshell.jobs.job import Job
 from cbrshell.jobs.user_code import Redefinable, retrying
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import choice, number, whole
+from cbrshell.support.lazy import deferred
+
+reconciling = deferred("cbrshell.images.goals.meaning.reconciling")
 
 MOST_LOOKUPS, MOST_POPULATION = 64, 2000
 LOOKUPS, LOOKUPS_PER_CLASS, MOST_DEFAULT_LOOKUPS = 14, 3, 24  # of `learn`: for two classes, for each further one
@@ -89,7 +91,7 @@ class Evolution(Job):
     ) -> None:
         super().__init__(seed)
         self.start = start = None if start is None else as_filter(start)
-        goals, carried = reconciled(as_list(goals))
+        goals, carried = reconciling.reconciled(as_list(goals))
         self.paint = paint = paint or carried
         given = checked_examples(
             as_list(images),

@@ -6,6 +6,6 @@ goals, which marks are classes. `reading` does all that in turn.
 
 from cbrshell.images.goals.meaning.classes import LABELS
 from cbrshell.images.goals.meaning.reconciling import reconciled, with_paint
-from cbrshell.images.goals.reading import LabelledImages, load_goal, read_examples
+from cbrshell.images.goals.reading import LabelledImages, read_examples, read_goal
 
-__all__ = ["LABELS", "LabelledImages", "load_goal", "read_examples", "reconciled", "with_paint"]
+__all__ = ["LABELS", "LabelledImages", "read_examples", "read_goal", "reconciled", "with_paint"]

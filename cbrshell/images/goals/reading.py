@@ -98,31 +98,13 @@ def _saved_foreground(path: Path) -> str | None:
     return mark.foreground if mark else None
 
 
-def load_goal(
-    path: PathLike,
-    foreground: Any = "auto",
-    background: Any = "auto",
-    unpainted: Any = "auto",
-    labels: Any = "auto",
-    image: Any = None,
-    page: int | None = None,
-) -> Array:
-    """Read a painted goal, a label image, or a LabelMe, COCO or ImageJ annotation.
-
-    With two classes, the array is true on the foreground; with more it holds 0 for the background, then 1, 2 and so on.
-    It is masked where the goal is not painted. `foreground`, `background` and `unpainted` each take a name, colour or
-    number of the goal's; `foreground` also :dark or :light, and `unpainted` :none. `labels` is :classes or :instances.
-    `image`, an array or a path, is needed for ImageJ regions, COCO files and painted copies, and helps to tell strokes
-    and instances from classes. A stack needs `page`, the number of a slice, counted from 1.
-
-    Example:
-        (load-goal "cheque-goal.png")
-    """
+def read_goal(path: PathLike, options: Sequence[Any], image: Any, page: int | None) -> Array:
+    """What `load_goal` does."""
     is_path = isinstance(image, str | os.PathLike)
     source = Sources([]).source(as_path(image) if is_path else None, as_path(path))
     with open_image(source) if is_path or image is None else nullcontext(OneImage(image)) as images:
         found = read_slice(source, images, page)
-    classes = _classes([found], Options(foreground, background, unpainted, labels))
+    classes = _classes([found], Options(*options))
     classes.keep_numbers_in_order()
     goal = classes.goal(0)
     if len(classes.groups) == 1 and _saved_foreground(source.goal) and shade(classes.legend.marks[0]) == "black":
