@@ -52,8 +52,8 @@ def summary(filter: Filter) -> str:
     if (numbers := trees.channels_in(*filter.trees)) and filter.channels != RGB:
         lines.append(f"It reads {', '.join(channel_label(number, filter.channels) for number in numbers)}.")
     lines.append(_expectation(filter))
-    if filter.expected and filter.classes > 2:
-        each = (f"{filter.paint.name(label)} {f:.2f}" for label, f in enumerate(filter.expected["classes"], 1))
+    if filter.estimate and filter.classes > 2:
+        each = (f"{filter.paint.name(label)} {f:.2f}" for label, f in enumerate(filter.estimate["classes"], 1))
         lines.append(f"That is the mean over the classes: {', '.join(each)}.")
     return "\n".join(lines)
 
@@ -61,6 +61,10 @@ def summary(filter: Filter) -> str:
 def _expectation(filter: Filter) -> str:
     if not filter.expected:
         return "It has been changed since it was learned, so no F-measure is expected of it."
+    if not filter.estimate:
+        if not filter.is_useful:
+            return "It found nothing useful: it cannot tell the classes' strokes apart."
+        return "Strokes cannot tell how well it will do on whole images: look at its masks, or paint one image fully."
     figures = "F-measure {f-measure:.2f} (precision {precision:.2f}, recall {recall:.2f})".format(**filter.expected)
     if not filter.is_useful:
         chance = filter.expected["chance"]

@@ -155,6 +155,11 @@ class Filter(Saved):
         """False if, on held-out pixels, it did little better than marking everything."""
         return self.expected is None or self.expected["f-measure"] > USEFUL + (1 - USEFUL) * self.expected["chance"]
 
+    @property
+    def estimate(self) -> dict[str, Any]:
+        """`expected`, if that says anything of whole images. Strokes avoid the hard pixels, so theirs does not."""
+        return {} if not self.expected or "from-strokes" in self.expected else self.expected
+
     def __call__(self, image: Array, threshold: float | None = None) -> Array:
         level = vote_level(self.threshold if threshold is None else threshold)
         found = self._tiled(image, lambda totals: winners(totals, level))
@@ -213,7 +218,7 @@ class Filter(Saved):
 
     def __repr__(self) -> str:
         steps = trees.operations_in(*self.trees)
-        expected = "".join(f" :{key} {self.expected[key]:.2f}" for key in FIGURES) if self.expected else ""
+        expected = "".join(f" :{key} {value:.2f}" for key, value in self.estimate.items() if key in FIGURES)
         classes = f" :classes {self.classes}" * (self.classes > 2)
         return f"(filter{classes} :lookups {len(self.lookups)} :operations {len(steps)} :cost {self.cost:g}{expected})"
 
@@ -222,7 +227,7 @@ def _checked_figures(expected: dict[str, Any], classes: int) -> dict[str, Any]:
     figures: dict[str, Any] = {key: number(key, expected[key], 0, 1) for key in (*FIGURES, "chance")}
     if classes > 2:
         figures["classes"] = finite("the classes' F-measures", expected["classes"], (classes - 1,), float).tolist()
-    return figures
+    return figures | ({"from-strokes": True} if expected.get("from-strokes") else {})
 
 
 def _tiles(height: int, width: int, halo: int) -> list[tuple[slice, slice]]:

@@ -10,13 +10,6 @@ from cbrshell.creation.doodles import Doodles
 from cbrshell.creation.imitation.critic import ImitationCritic
 from cbrshell.creation.imitation.layout import layout_by_shape
 from cbrshell.errors import CbrError
-from cbrshell.filters import trees
-from cbrshell.filters.filter import Filter, Lookup
-from cbrshell.filters.inputs import channel_label
-from cbrshell.filters.matrix import Matrix
-from cbrshell.filters.rules.wording import Rules
-from cbrshell.filters.votes import winners
-from cbrshell.images.depth import channel_of, channels_of
 from cbrshell.images.paint import WHITE, Paint, default_colours
 from cbrshell.jobs.job import Job
 from cbrshell.nets.net import Net
@@ -27,7 +20,6 @@ from cbrshell.support.checks import numeric
 from cbrshell.sweeps.tables import Table, summarise
 
 MOST_ON_A_SHEET = 400
-MOST_LOOKUPS = 12
 DIM = 64
 UNPAINTED_GREY = (128, 128, 128, 255)
 
@@ -120,7 +112,7 @@ def panels(value: Any) -> list[Panel]:
         raise CbrError(f"show does not know how to draw {type(value).__name__ if array.size else 'an empty array'}")
     converged, paint = getattr(value, "converged", None), getattr(value, "paint", None)
     if paint and array.ndim == 2 and array.dtype == np.uint8:
-        return [Panel(image=_in_colours(array, paint))]
+        return [Panel(image=in_colours(array, paint))]
     if array.ndim == 1:
         return [Panel(curves=[Series(np.arange(len(array)), array.astype(float))])]
     if array.ndim == 2 and array.shape[1] == 2 and array.dtype.kind == "f":
@@ -191,38 +183,6 @@ def _(value: Job) -> list[Panel]:
     return panels(value.result)
 
 
-def _matrix_panel(pixels: Array, title: str = "", axes: tuple[str, str] = ("op1", "op2")) -> Panel:
-    return Panel(title, image=pixels.swapaxes(0, 1), axes=axes)  # as in the paper: op1 to the right, op2 downward
-
-
-@panels.register
-def _(value: Matrix) -> list[Panel]:
-    return [_matrix_panel(value.pixels)]
-
-
-@panels.register
-def _(value: Filter) -> list[Panel]:
-    count = f" of {len(value.lookups)}" * (len(value.matrices) > MOST_LOOKUPS)
-    return [
-        _matrix_panel(matrix.pixels, f"lookup {index}{count}{_class_title(value, label)}", _names(lookup))
-        for index, lookup in enumerate(value.lookups[: max(1, MOST_LOOKUPS // (value.classes - 1))])
-        for label, matrix in enumerate(lookup.matrices, 1)
-    ]
-
-
-def _class_title(filter: Filter, label: int) -> str:
-    return f", {filter.paint.name(label)}" * (filter.classes > 2)
-
-
-def _names(lookup: Lookup) -> tuple[str, str]:
-    return trees.as_text(lookup.first), trees.as_text(lookup.second)
-
-
-@panels.register
-def _(value: Rules) -> list[Panel]:
-    return panels(value.filter)
-
-
 @panels.register
 def _(value: Table) -> list[Panel]:
     """Each numeric result against the first setting: a line for each value of the others, and bars over seeds."""
@@ -258,47 +218,12 @@ def _(value: Table) -> list[Panel]:
     ]
 
 
-def _in_colours(labels: Array, paint: Paint) -> Array:
+def in_colours(labels: Array, paint: Paint) -> Array:
     """A label image as RGB, in its classes' own colours where those tell them apart on white."""
     colours = [WHITE if colour[3] == 0 else colour for colour in paint.colours]
     if (paint.numbers and not paint.indexed) or len(set(colours)) < len(paint):
         colours = default_colours(len(paint))
     return np.array([*colours, UNPAINTED_GREY], np.uint8)[np.ma.filled(labels, len(paint)), :3]
-
-
-def _matrices_in_one(lookup: Lookup, paint: Paint) -> Array:
-    """The matrix of two classes; of more, the colour of the class that each cell favours."""
-    if len(paint) == 2:
-        return lookup.matrices[0].pixels
-    return _in_colours(winners([matrix.votes(1) for matrix in lookup.matrices], 0), paint)
-
-
-def stages(filter: Filter, image: Array | None, most: int = 3) -> list[Panel]:
-    """The paper's Fig. 3, a row for each of the weightiest lookups: input, both operations, matrix and result."""
-    if image is None:
-        return panels(filter)
-    order = sorted(range(len(filter.lookups)), key=lambda index: -filter.lookups[index].weight)[:most]
-    operands, found, pixels = filter.operands(image), filter(image), filter.prepared(image)
-    result = as_displayable(found) if filter.classes == 2 else _in_colours(found, filter.paint)
-    rows = []
-    for index in order:
-        lookup = filter.lookups[index]
-        rows.append(_input_panel(pixels, lookup, filter.channels))
-        for axis, (name, values) in enumerate(zip(_names(lookup), operands[index], strict=True), 1):
-            rows.append(Panel(f"op{axis} {name}", image=as_displayable(values.astype(np.int16) + 2)))
-        rows.append(_matrix_panel(_matrices_in_one(lookup, filter.paint), f"matrix {index}"))
-        rows.append(
-            Panel("result" + f" of all {len(filter.lookups)} lookups" * (len(filter.lookups) > 1), image=result)
-        )
-    return rows
-
-
-def _input_panel(pixels: Array, lookup: Lookup, names: list[str] | None) -> Panel:
-    """The image or, if it is neither grey nor colour, the first channel that the lookup reads."""
-    if channels_of(pixels) in (1, 3):
-        return Panel("input", image=pixels)
-    number = trees.channels_in(*lookup.pair)[0]
-    return Panel(f"input, {channel_label(number, names)}", image=channel_of(pixels, number))
 
 
 def plot(*curves: Any, labels: Sequence[str] = (), axes: Sequence[str] = ("", ""), dots: bool = False) -> Panel:

@@ -8,7 +8,8 @@ from cbrshell.errors import CbrError
 from cbrshell.filters.filter import as_filter
 from cbrshell.pictures import terminal
 from cbrshell.pictures.figures import figure_bytes, figure_format
-from cbrshell.pictures.panels import panels, stages
+from cbrshell.pictures.filter_panels import stages
+from cbrshell.pictures.panels import panels
 from cbrshell.storage.files import PathLike, check_writable, claim, replacing
 from cbrshell.storage.overwriting import sealed
 from cbrshell.support.arrays import Array

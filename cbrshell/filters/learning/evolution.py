@@ -17,7 +17,7 @@ from cbrshell.filters.learning.boosting import ROUND, Boosting
 from cbrshell.filters.learning.committee import Committee
 from cbrshell.filters.learning.final_fit import FinalFit, pareto_front, prepare_final_fit
 from cbrshell.filters.learning.fitness import Score, default_fitness, fitness_for_strokes
-from cbrshell.filters.learning.sampling.examples import checked_examples
+from cbrshell.filters.learning.sampling.examples import Examples, checked_examples
 from cbrshell.filters.learning.searches import SEARCHES, Search, newcomers, offspring, survivors
 from cbrshell.filters.matrix import Model
 from cbrshell.filters.rules.approximation import METHODS, rules_for
@@ -46,6 +46,19 @@ USELESS = (
     "found nothing useful: on held-out pixels the filter is little better than chance; check that each goal belongs to "
     "its image and marks something that can be seen there"
 )
+
+
+def _examples_and_paint(
+    images: list[Any], goals: list[Any], scaling: Scaling | None, paint: Paint | None, start: Filter | None
+) -> tuple[Examples, Paint | None]:
+    """What the options do not say comes from the goals, or else from the starting filter."""
+    goals, carried = reconciling.reconciled(goals)
+    paint = paint or carried
+    examples = checked_examples(images, goals, scaling or (start.scaling if start else None), len(paint or ()))
+    if start is None:
+        return examples, paint
+    check_channels(examples.images[0], start.channel_counts)
+    return examples, paint or (start.paint if start.classes == examples.classes else None)
 
 
 class Evolution(Job):
@@ -91,19 +104,10 @@ class Evolution(Job):
     ) -> None:
         super().__init__(seed)
         self.start = start = None if start is None else as_filter(start)
-        goals, carried = reconciling.reconciled(as_list(goals))
-        self.paint = paint = paint or carried
-        given = checked_examples(
-            as_list(images),
-            goals,
-            scaling or (start.scaling if start else None),
-            len(paint) if paint else None,
-        )
+        given, self.paint = _examples_and_paint(as_list(images), as_list(goals), scaling, paint, start)
         # The order in which classes are fitted matters a little, and must not depend on how a user numbered them.
         self._examples, self._inner_labels = given.largest_first()
         classes = given.classes
-        if start and not paint and start.classes == classes:
-            self.paint = start.paint
         most = min(MOST_LOOKUPS, MAX_MATRICES // (classes - 1))
         self.lookups = self.default_lookups(classes) if lookups is None else whole("lookups", lookups, 1, most)
         self.default_steps = max(Evolution.default_steps, 2 * self.lookups * ROUND)  # each is evolved, then challenged
@@ -118,8 +122,6 @@ class Evolution(Job):
         self.max_nodes = whole("max-nodes", max_nodes, 1, trees.MAX_DEPTH)
         self.own_fitness = None if fitness is None else Redefinable("the fitness", fitness)
         self.channels = self._channel_names(channels)
-        if start:
-            check_channels(self._examples.images[0], start.channel_counts)
         self._first_pairs = [lookup.pair for lookup in start.lookups[: self.lookups]] if start else []
         are_named = any(self.channels) and [name.lower() for name in self.channels] != RGB
         self._requested = repertoire.requested(operations, colour, self._first_pairs, self._examples, are_named)
@@ -168,7 +170,8 @@ class Evolution(Job):
         rng = random.Random(f"{self.seed} {self.steps}")
         partners = 0 if self.approximate else PARTNERS  # with rules to make, no pair comes free
         if self.steps % ROUND == 0:
-            return newcomers(self.search, self.population, self.boosting.pairs, self.size, partners, rng)
+            population = list(filter(self._repertoire.can_read, self.population))  # it may be a starting filter's
+            return newcomers(self.search, population, self.boosting.pairs, self.size, partners, rng)
         return offspring(self.search, self.population, self.size, partners, rng)
 
     def step(self) -> None:
@@ -202,6 +205,7 @@ class Evolution(Job):
         places = [label - 1 for label in self._inner_labels[1:]]
         lookups = [one._replace(matrices=tuple(one.matrices[place] for place in places)) for one in lookups]
         expected["classes"] = [expected["classes"][place] for place in places]
+        expected["from-strokes"] = self._examples.are_strokes
         scaling = self._examples.scaling
         channels = self.channels if trees.channels_in(*trees.members(pairs)) else None
         if channels and self._repertoire.view == repertoire.COLOUR and not any(channels):

@@ -51,6 +51,12 @@ class Repertoire(NamedTuple):
         """What trees start from: the inputs, and each operation that reads the colour image."""
         return [*self.inputs, *((entry.name, NO_SIZE, IMAGE) for entry in self.operations if entry.colour)]
 
+    def can_read(self, pair: Pair) -> bool:
+        """Whether a pair from another run reads nothing that this one's view lacks."""
+        if any(entry.colour for entry in trees.operations_in(*pair)):
+            return self.view == COLOUR
+        return self.view != GREY or not trees.channels_in(*pair)
+
 
 def requested(
     names: Sequence[Any] | None, colour: bool | None, start: list[Pair], examples: Examples, are_named: bool

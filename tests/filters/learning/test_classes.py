@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import cbrshell as c
+from cbrshell.cli.common import summary
+from cbrshell.filters import trees
 from cbrshell.filters.learning import kernels
 from cbrshell.filters.learning.committee import Committee
 from cbrshell.filters.learning.sampling.examples import checked_examples
@@ -62,3 +64,16 @@ def test_only_goals_that_hide_their_edges_are_strokes():
     corner[:48, :24] = dabs[28:31, 14:26] = dabs[50:53] = False
     found = [checked_examples([truth], [np.ma.array(truth, mask=mask)]).are_strokes for mask in (False, corner, dabs)]
     assert found == [False, False, True]
+
+
+def test_no_f_measure_is_claimed_from_strokes(page, single):
+    image, goal = page
+    inner = c.erode(goal, 3) | c.erode(~goal, 7)
+    one = c.evolve(image, np.ma.array(goal, mask=~inner), generations=1, population=8)
+    assert "measure" in summary(single) + repr(single) and "measure" not in summary(one) + repr(one)
+
+
+def test_a_starting_population_may_hold_colour_that_the_images_lack(page, single):
+    hues = [(("redness", 0, IMAGE), ("channel", 2, IMAGE)), (IMAGE, ("channel", 3, IMAGE))]
+    one = c.evolve(*page, start=single.changed(population=hues), generations=1, population=8)
+    assert not trees.channels_in(*trees.members(one.population))

@@ -160,9 +160,9 @@ def _with_like_channels(images: list[Array]) -> list[Array]:
 
 
 def checked_examples(
-    images: Sequence[Any], goals: Sequence[Any], scaling: Scaling | None = None, classes: int | None = None
+    images: Sequence[Any], goals: Sequence[Any], scaling: Scaling | None = None, classes: int = 0
 ) -> Examples:
-    """A user's images and goals, if something can be learned from them. `classes` is their number, if it is known."""
+    """A user's images and goals, if something can be learned from them. `classes` is their number, or 0 if unknown."""
     if len(images) != len(goals):
         raise CbrError(f"each image needs one goal, but there are {len(images)} images and {len(goals)} goals")
     images = _with_like_channels([as_image(image) for image in images])
