@@ -7,8 +7,10 @@ from typing import IO
 
 from cbrshell.images.formats.pillow import PillowStack
 from cbrshell.images.formats.stack import Raw, Stack
-from cbrshell.images.formats.tiff import SIGNATURES, TiffStack
 from cbrshell.storage.files import PathLike, as_path, reporting
+from cbrshell.support.lazy import deferred
+
+tiff = deferred("cbrshell.images.formats.tiff")
 
 __all__ = ["Raw", "Stack", "open_stack"]
 
@@ -21,6 +23,6 @@ def open_stack(path: PathLike) -> Iterator[Stack]:
             file: IO[bytes] = closing.enter_context(as_path(path).open("rb"))
             if not file.seekable():  # a pipe
                 file = io.BytesIO(file.read())
-            is_tiff = file.read(4) in SIGNATURES
+            is_tiff = file.read(4) in tiff.SIGNATURES
             file.seek(0)
-        yield TiffStack(path, file) if is_tiff else PillowStack(path, file)
+        yield tiff.TiffStack(path, file) if is_tiff else PillowStack(path, file)

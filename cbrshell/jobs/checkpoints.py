@@ -10,7 +10,17 @@ import numpy as np
 from cbrshell.errors import CbrError
 from cbrshell.jobs.driver import Run
 from cbrshell.jobs.job import Job
-from cbrshell.jobs.reach.digests import Parts, differing, digest, in_words, parts, reaches_code
+from cbrshell.jobs.reach.digests import (
+    CODE,
+    PYTHON,
+    Parts,
+    code_in_words,
+    differing,
+    digest,
+    in_words,
+    parts,
+    reaches_code,
+)
 from cbrshell.jobs.reach.libraries import is_users, is_users_class
 from cbrshell.jobs.reach.members import Block
 from cbrshell.jobs.reach.reading import unnumbered
@@ -91,13 +101,14 @@ class Checkpoint:
         self.inputs = {name: known for name, value in inputs.items() if (known := data_digest(value))}
         code = {name: value for name, value in inputs.items() if name not in self.inputs or reaches_code(value)}
         self.inputs |= _arguments(job)
+        self._compiled = {name for name, value in inputs.items() if isinstance(value, str) and value.startswith(CODE)}
         self.code = Record(code | _users_part(run, caller), str(as_path(self.path).resolve()))
         if not as_path(self.path).exists():
             return
         kind, saved, version = documents.read(self.path)
         if kind != "checkpoint":
             raise CbrError(f"{self.path} holds a {kind}, not a checkpoint; give the checkpoint a name of its own")
-        differences = self._differences(saved, version)
+        differences = self._other_settings(saved, version) + self._other_inputs(saved, job)
         if saved["steps"] > run.steps:
             differences.append(f"it has done {saved['steps']} {job.unit}, more than the {run.steps} asked for")
         if differences:
@@ -109,19 +120,28 @@ class Checkpoint:
         job.steps, run.elapsed, run.stopped = saved["steps"], saved["elapsed"], saved["stopped"]
         job.rng.bit_generator.state, run.clause_stream.rng.bit_generator.state = saved["streams"]
 
-    def _differences(self, saved: dict[str, Any], version: int) -> list[str]:
-        settings = [
-            f"{name.replace('_', '-')} was {saved['settings'].get(name)} and is now {value}"
+    def _other_settings(self, saved: dict[str, Any], version: int) -> list[str]:
+        before = saved["settings"]
+        return [
+            f"{name.replace('_', '-')} was {before.get(name)} and is now {value}"
             for name, value in self.settings.items()
-            if _comparable(saved["settings"].get(name)) != _comparable(value)
+            if _comparable(before.get(name)) != _comparable(value) and (name in before or "code" in saved)
             if value is not None or version > 1  # where an option was not given, format 1 recorded what it came to
         ]
+
+    def _other_inputs(self, saved: dict[str, Any], job: Job) -> list[str]:
         changed = differing(saved["inputs"], self.inputs)
         if "code" in saved:
-            changed += self.code.changes_from(saved["code"])
-        else:  # an early checkpoint, which can be held only to the inputs that it noted
-            changed = [name for name in changed if name in saved["inputs"] and name in self.inputs]
-        return settings + in_words(changed)
+            code = [name for name in changed if name in self._compiled] + self.code.changes_from(saved["code"])
+            data = [name for name in changed if not name.startswith(tuple(code))]
+            return in_words(data) + code_in_words(code, saved.get("python", PYTHON))
+        # An early checkpoint can be held only to the inputs that it noted, and as it noted them.
+        changed = [name for name in changed if name in saved["inputs"] and name in self.inputs]
+        early = job.early_inputs() if changed else {}
+        changed = [name for name in changed if name not in early or data_digest(early[name]) != saved["inputs"][name]]
+        return in_words(changed) + ["an earlier cbrshell made it, and may have read the files otherwise"] * bool(
+            changed
+        )
 
     def abandon(self) -> None:
         """The run has failed, and may be tried again in this process."""
@@ -133,6 +153,6 @@ class Checkpoint:
             job = run.job
             saved = {"settings": self.settings, "inputs": self.inputs, "steps": job.steps, "elapsed": run.elapsed}
             saved["streams"] = [stream.rng.bit_generator.state for stream in (job.stream, run.clause_stream)]
-            saved |= {"code": self.code.data(), **run.state()}
+            saved |= {"code": self.code.data(), "python": PYTHON, **run.state()}
             documents.write(saved | {"stopped": run.stopped, "state": job.state()}, self.path, "checkpoint")
             self.due = started + max(INTERVAL, 20 * (time.perf_counter() - started))

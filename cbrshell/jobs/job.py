@@ -75,6 +75,10 @@ class Job(Guarded):
         """The data and functions that the job starts from, by which a checkpoint tells whether it is this job's."""
         return {}
 
+    def early_inputs(self) -> dict[str, Any]:
+        """Those of `inputs` that formats 1 and 2 may have noted otherwise, as they did."""
+        return {}
+
     def state(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.kept}
 

@@ -138,10 +138,18 @@ class Training(Job):
         return {"batch": self.batch, **self.net.options()}
 
     def inputs(self) -> dict[str, Any]:
-        with streams.using(streams.Stream(0)):  # a generator's first batch shows what it reads from files
-            patterns = [] if self.patterns.is_empty else list(self.patterns.everything(self.batch, streams.current()))
         generator = {} if isinstance(self.patterns, Patterns) else {"generator": self.patterns}
-        return {"net": self.net, "patterns": patterns} | generator
+        return {"net": self.net, "patterns": self._first_batch(streams.Stream(0))} | generator
+
+    def early_inputs(self) -> dict[str, Any]:
+        stream = streams.Stream(0)
+        stream.globals = streams.active.get().globals  # `np.random` was the caller's
+        return {"patterns": self._first_batch(stream)}
+
+    def _first_batch(self, stream: streams.Stream) -> list[Array]:
+        """Of a generator, this shows what it reads from files."""
+        with streams.using(stream):
+            return [] if self.patterns.is_empty else list(self.patterns.everything(self.batch, stream.rng))
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"net": self.net, "taught": self.patterns.taught}

@@ -42,8 +42,15 @@ class Grid:
         settings = self.settings[place]
         if "seed" in settings:
             return streams.draw_seed(settings["seed"])
-        named = {name: _name(settings[name]) or shown for name, shown in self.shown[place].items()}
-        return sweeps_seed ^ int(documents.digest(named)[:SEED_DIGITS], 16)
+        return sweeps_seed ^ int(self._key_by_names(place)[:SEED_DIGITS], 16)
+
+    def _key_by_names(self, place: int) -> str:
+        settings = self.settings[place]
+        return documents.digest({name: _name(settings[name]) or shown for name, shown in self.shown[place].items()})
+
+    def early_keys(self) -> list[str]:
+        """`keys` as formats 1 and 2 had them, which knew a function by its name."""
+        return [self._key_by_names(place) for place in range(len(self))]
 
     def __len__(self) -> int:
         return len(self.keys)

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import warnings
+from collections import Counter
 from typing import Any
 
 from cbrshell.errors import CbrError, CbrWarning
@@ -13,23 +15,28 @@ from cbrshell.storage.files import PathLike, as_path, check_writable, claim, rep
 from cbrshell.storage.names import check_state_name
 from cbrshell.support.checks import whole
 from cbrshell.sweeps import data_files
+from cbrshell.sweeps.grids import Grid
 from cbrshell.sweeps.origins import Origin
+
+KEY = re.compile(rb'\w+(?="}$)')  # the last entry of an early row
 
 
 class ResultsFile:
     """JSON lines: a header, and then each trial's row as it finishes. All its rows have one `origin`."""
 
-    def __init__(self, path: PathLike, trial: str, settings: list[str], origin: Origin) -> None:
+    def __init__(self, path: PathLike, trial: str, grid: Grid, origin: Origin) -> None:
         check_state_name(path, "a results file", (".jsonl", ".ndjson", ".json"), '(save rows "rows.csv") gives CSV')
         check_writable(path)
         self.path, self.seed = as_path(path).absolute(), origin.seed
         self.rows: dict[str, dict[str, Any]] = {}  # the outcomes of the trials that succeeded, by key
         self.files: dict[str, str | None] = {}
-        header = documents.header("results") | {"trial": trial, "settings": settings} | origin.header()
+        header = documents.header("results") | {"trial": trial, "settings": sorted(grid.axes)} | origin.header()
         with reporting("read", path):
             content = self.path.read_bytes() if self.path.exists() else b""
         lines = content.splitlines()
         found = _checked_header(lines[0], header, path) if lines else {}
+        if found and "reach" not in found:
+            lines = _with_present_keys(lines, grid)
         self._take_up(lines[1:], path)
         if changes := found and origin.changes_from(found) + data_files.changed(self.files):
             self._set_aside(path, changes)
@@ -71,6 +78,14 @@ class ResultsFile:
     def close(self) -> None:
         with reporting("write", self.path), self.path.open("ab") as file:
             os.fsync(file.fileno())
+
+
+def _with_present_keys(lines: list[bytes], grid: Grid) -> list[bytes]:
+    """An early file's lines. Those of functions that share a name keep their key, and so are run again."""
+    early = grid.early_keys()
+    counts = Counter(early)
+    keys = {old.encode(): new.encode() for old, new in zip(early, grid.keys, strict=True) if counts[old] == 1}
+    return [KEY.sub(lambda key: keys.get(key[0], key[0]), line) for line in lines]
 
 
 def _checked_header(line: bytes, wanted: dict[str, Any], path: PathLike) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from types import CodeType
 from typing import Any, NamedTuple
 
-from cbrshell.jobs.reach.digests import Parts, differing, in_words
+from cbrshell.jobs.reach.digests import PYTHON, Parts, code_in_words, differing
 from cbrshell.storage import documents
 
 
@@ -17,14 +17,14 @@ class Origin(NamedTuple):
     is_seeded_by_grid: bool
 
     def header(self) -> dict[str, Any]:
-        return {"reach": self.reach, "seed": self.seed, "stream": self.stream}
+        return {"reach": self.reach, "python": PYTHON, "seed": self.seed, "stream": self.stream}
 
     def changes_from(self, header: dict[str, Any]) -> list[str]:
         if isinstance(header.get("reach"), dict):
-            changes = in_words(differing(header["reach"], self.reach))
+            changes = code_in_words(differing(header["reach"], self.reach), header.get("python", PYTHON))
         else:  # an early file, which noted the trial's own bytecode and nothing else
             own_code = documents.digest(_bytecode(getattr(self.trial, "__code__", None)))
-            changes = in_words(["trial"] * (header.get("code") != own_code))
+            changes = ["the trial differed, or the version of Python"] * (header.get("code") != own_code)
         # A sweep that is run again at the prompt draws another number from the same stream, yet is the same sweep.
         is_drawn_again = self.stream is not None and header.get("stream", self.stream) == self.stream
         if header.get("seed") != self.seed and not (is_drawn_again or self.is_seeded_by_grid):

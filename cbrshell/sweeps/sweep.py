@@ -78,7 +78,7 @@ class Sweep(Job):
         return digests.parts({"trial": self.trial.function} | operations)
 
     def _go_on_with(self, path: PathLike, origin: "origins.Origin") -> None:
-        self._journal = file = journal.ResultsFile(path, self.trial.name, sorted(self.grid.axes), origin)
+        self._journal = file = journal.ResultsFile(path, self.trial.name, self.grid, origin)
         self.seed, self._files = file.seed, data_files.DataFiles(file.files)
         self.outcomes = {place: file.rows[key] for place, key in enumerate(self.grid.keys) if key in file.rows}
 
@@ -153,6 +153,9 @@ class Sweep(Job):
         """The trial as digests, not as itself: the workers keep it as it was, though it be defined again."""
         self._files = self._files or data_files.DataFiles({})
         return {"grid": self.grid.keys} | self._reach()
+
+    def early_inputs(self) -> dict[str, Any]:
+        return {"grid": self.grid.early_keys()}
 
     def state(self) -> dict[str, Any]:
         return {"outcomes": self.outcomes, "files": self._files.digests if self._files else {}}

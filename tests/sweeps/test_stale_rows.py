@@ -11,7 +11,7 @@ import pytest
 
 import cbrshell as c
 from cbrshell.shell.session import Session
-from tests import unfinished
+from cbrshell.storage import documents
 from tests.make_golden import GOLDEN
 from tests.sweeps.test_sweeps import results
 
@@ -84,7 +84,25 @@ def test_an_early_results_file_is_not_gone_on_with_by_another_trial():
     with pytest.warns(c.CbrWarning, match="the trial differed"):
         path = shutil.copy(GOLDEN / "1" / "results.jsonl", "rows.jsonl")
         assert results(c.sweep(trial, {"size": [3], "seed": [0, 1]}, results=path, workers=1)) == [1, 1]
-    unfinished.sweep([3], shutil.copy(GOLDEN / "1" / "results.jsonl", "rows.jsonl"))
+
+
+def test_an_early_results_file_keeps_the_rows_of_functions_that_their_names_tell_apart():
+    def trial(f):
+        return f(1)
+
+    def first(x):
+        return 10
+
+    header = documents.header("results") | {"trial": "trial", "settings": ["f"], "seed": 1}
+    header["code"] = documents.digest([trial.__code__.co_code.hex(), [], ["None", "1"]])
+    rows = [
+        {"outcome": documents.encode({"result": "kept"}), "key": documents.digest({"f": name})}
+        for name in ("first", "<lambda>")
+    ]
+    Path("rows.jsonl").write_text("".join(json.dumps(line) + "\n" for line in [header, *rows]))
+    for _ in range(2):
+        found = c.sweep(trial, {"f": [first, lambda x: 20, lambda x: 30]}, results="rows.jsonl", workers=1)
+        assert results(found) == ["kept", 20, 30]
     assert "reach" in json.loads(Path("rows.jsonl").read_text().splitlines()[0])
 
 

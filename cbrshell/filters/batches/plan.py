@@ -2,7 +2,6 @@
 
 import functools
 import math
-import tempfile
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +13,9 @@ from cbrshell.images.folders import is_clutter, list_images, stem_of
 from cbrshell.images.stacks import open_stack
 from cbrshell.images.writing import written_as
 from cbrshell.storage.files import PathLike, as_path, identity, reporting
+from cbrshell.support.lazy import deferred
+
+tempfile = deferred("tempfile")
 
 
 class Task(NamedTuple):

@@ -22,7 +22,7 @@ from cbrshell.filters.learning.searches import SEARCHES, Search, newcomers, offs
 from cbrshell.filters.matrix import Model
 from cbrshell.filters.rules.approximation import METHODS, rules_for
 from cbrshell.filters.trees import Pair
-from cbrshell.images.depth import as_list
+from cbrshell.images.depth import as_grey, as_list
 from cbrshell.images.paint import Paint
 from cbrshell.images.scaling import Scaling
 from cbrshell.jobs import streams
@@ -104,7 +104,8 @@ class Evolution(Job):
     ) -> None:
         super().__init__(seed)
         self.start = start = None if start is None else as_filter(start)
-        given, self.paint = _examples_and_paint(as_list(images), as_list(goals), scaling, paint, start)
+        self._images = as_list(images)
+        given, self.paint = _examples_and_paint(self._images, as_list(goals), scaling, paint, start)
         # The order in which classes are fitted matters a little, and must not depend on how a user numbered them.
         self._examples, self._inner_labels = given.largest_first()
         classes = given.classes
@@ -240,6 +241,11 @@ class Evolution(Job):
         inputs = {"images": examples.images, "goals": goals, "starting filter": self.boosting.pairs}
         own = {entry.name: entry for entry in self._repertoire.operations if not entry.built_in}
         return inputs | {"fitness": self.own_fitness, "operations": own}
+
+    def early_inputs(self) -> dict[str, Any]:
+        """All channels had one scaling, and were read as colour or as grey."""
+        images = list(map(Scaling.suiting(self._images).apply, self._images))
+        return {"images": images if self._repertoire.view == repertoire.COLOUR else list(map(as_grey, images))}
 
     def state(self) -> dict[str, Any]:
         boosting = self.boosting

@@ -5,7 +5,6 @@ file, only a variable of its module, which belongs to whoever owns the process.
 """
 
 import contextlib
-import logging
 import re
 import threading
 import warnings
@@ -13,6 +12,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from cbrshell.images.depth import MAX_PIXELS
+from cbrshell.support.lazy import deferred
+
+logging = deferred("logging")
 
 
 class _PixelLimit:
@@ -63,7 +65,7 @@ def unlogged(library: str) -> Iterator[None]:
     """Drop what a library logs on this thread. It remarks on odd tags that do no harm; what does harm, we refuse."""
     logger, thread = logging.getLogger(library), threading.get_ident()
 
-    def is_from_elsewhere(_: logging.LogRecord) -> bool:
+    def is_from_elsewhere(_: object) -> bool:
         return threading.get_ident() != thread
 
     logger.addFilter(is_from_elsewhere)

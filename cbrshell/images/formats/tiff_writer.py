@@ -2,7 +2,6 @@
 
 import json
 import math
-import uuid
 import zlib
 from collections.abc import Callable
 from typing import IO, Any, NamedTuple
@@ -19,7 +18,7 @@ _MOST_RESOLUTION = 2**32 - 1
 _IMAGEJ_AXES = ("", "I", "T", "Z", "TZ")
 _OME_TIME_UNITS = ("ns", "µs", "ms", "s", "min", "h", "d")
 
-tifffile = deferred("tifffile")
+tifffile, uuid = deferred("tifffile"), deferred("uuid")
 
 
 class Page(NamedTuple):

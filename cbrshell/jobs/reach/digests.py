@@ -1,6 +1,7 @@
 """Digests of a value and all that it reaches: as a whole, and in parts that have names."""
 
 import hashlib
+import sys
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from types import FunctionType
@@ -16,6 +17,7 @@ INTO = " > "
 MOST_PARTS, DEEPEST = 500, 6  # what lies beyond counts with the part that holds it
 DIGITS = 32
 CODE = "code:"  # starts the digest of a part that is a function
+PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"  # whose compiler the digests depend on
 NAMED = 4  # changes that a message lists
 
 
@@ -31,10 +33,8 @@ def walk(roots: dict[str, Any]) -> Iterator[tuple[str, Member, str]]:
             yield path, member, seen[id(member.value)][0]
             continue
         text, members = describe(member.value)
-        if members and type(member.value) not in (
-            tuple,
-            frozenset,
-        ):  # whether equal tuples are one is the compiler's whim
+        # Whether equal tuples are one is the compiler's whim.
+        if members and type(member.value) not in (tuple, frozenset):
             counts[path] += 1
             seen[id(member.value)] = f"as {path} {counts[path]}", member.value
         if all(type(one.value) in ATOMS and not one.name for one in members):  # spares a long list the queue
@@ -84,6 +84,13 @@ def in_words(paths: Iterable[str]) -> list[str]:
         inner = INTO.join(_as_typed(name) for name in names)
         words.append(f"{inner} (reached from the {root}) has changed" if names else f"the {root} differed")
     return words + ["and more"] * (len(outermost) > NAMED)
+
+
+def code_in_words(paths: list[str], python: str) -> list[str]:
+    """Likewise for the parts of code, whose earlier digests were taken under that version of `python`."""
+    if paths and python != PYTHON:
+        return [f"Python was {python} and is now {PYTHON}, which compiles your code differently"]
+    return in_words(paths)
 
 
 def _as_typed(name: str) -> str:
