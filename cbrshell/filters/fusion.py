@@ -51,7 +51,7 @@ def _in_order_of(first: Filter, other: Filter) -> list[Lookup]:
     if first.classes == other.classes == 2:
         if _are_opposite(first, other):
             raise CbrError(
-                f"these filters are of opposite polarity: one marks {first.paint}, and another {other.paint}, "
+                "these filters are of opposite polarity: one marks what is another's background, "
                 "so their votes would cancel; learn them with the same foreground"
             )
         return other.lookups

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cbrshell.errors import CbrError
+from cbrshell.jobs.clauses import Clause
 from cbrshell.jobs.driver import Run
 from cbrshell.jobs.job import Job
 from cbrshell.jobs.reach.digests import (
@@ -23,6 +24,7 @@ from cbrshell.jobs.reach.digests import (
 )
 from cbrshell.jobs.reach.libraries import is_users, is_users_class
 from cbrshell.jobs.reach.members import Block
+from cbrshell.jobs.reach.onlookers import code_if_onlooker
 from cbrshell.jobs.reach.reading import unnumbered
 from cbrshell.jobs.reach.record import Record
 from cbrshell.storage import documents
@@ -77,12 +79,17 @@ def _is_ours(action: Any) -> bool:
     return str(getattr(action, "__module__", "")).startswith("cbrshell.cli.")
 
 
+def _known_by(clause: Clause) -> tuple[Any, ...]:
+    return clause.period, (not clause.stops and code_if_onlooker(clause.action)) or clause.action, clause.stops
+
+
 def _users_part(run: Run, caller: FrameType) -> dict[str, Any]:
     """What the user has brought to a run besides its inputs: clauses, and a job of their own."""
     own: dict[str, Any] = {}
     if clauses := [clause for clause in run.clauses if not _is_ours(clause.action)]:
         are_in_place = any(clause.action is None for clause in clauses) and is_users(caller.f_code.co_filename)
-        own["clauses"] = [*map(tuple, clauses), Block(caller, caller.f_lasti) if are_in_place else None]
+        block = Block(caller, caller.f_lasti) if are_in_place else None
+        own["clauses"] = [*map(_known_by, clauses), code_if_onlooker(block) or block]
     if is_users_class(type(run.job)):
         own["job's class"] = type(run.job)
     return own

@@ -1,7 +1,7 @@
 """The multilayer backpropagation net."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -15,6 +15,7 @@ from cbrshell.nets.engine.layers import Activation, Chain, Convolution, Dense, L
 from cbrshell.nets.engine.product import kernels
 from cbrshell.nets.engine.stack import ADAM_MEMORY, Optimizer, Stack
 from cbrshell.nets.net import Net, only_used
+from cbrshell.nets.ranges import centres_and_spreads, is_ordinary
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import choice, finite, instance, number, whole
 
@@ -77,6 +78,7 @@ class BackpropNet(Net):
     kind = "backprop-net"
     fields = ("sizes", "activation", "output", "loss", "span", "optimizer", "rate", "momentum")
     notices_nan = True
+    output_standard: Array | None = None  # where linear outputs need scaling: each one's centre, and its spread
 
     def __init__(
         self,
@@ -137,6 +139,20 @@ class BackpropNet(Net):
     def leeway(self, aim: Array) -> float:
         return 0.0 if self.output == "linear" else classifier_leeway(aim, -1 if self.output == "tanh" else 0)
 
+    def suit_targets(self, targets: Callable[[], Array]) -> None:
+        if self.output == "linear" and not is_ordinary(rows := targets()):
+            centres = centres_and_spreads(rows, is_pooled=False)[0]
+            spread = (rows - centres).std() or abs(centres).max()  # one for all, so that the loss stays the user's
+            self.output_standard = np.array([centres, np.full_like(centres, spread)])
+
+    def _as_learned(self, outputs: Array) -> Array:
+        standard = self.output_standard
+        return outputs if standard is None else (outputs - standard[0]) / standard[1]
+
+    def _as_given(self, outputs: Array) -> Array:
+        standard = self.output_standard
+        return outputs if standard is None else outputs * standard[1] + standard[0]
+
     def _respond(self, rows: Array, aim: Array, directions: Array) -> Array:
         stack, count = self.stack, len(rows)
         if count > stack.block:
@@ -148,17 +164,20 @@ class BackpropNet(Net):
         return outputs
 
     def judge(self, rows: Array) -> Array:
-        return self._respond(rows, _NO_AIM, _NO_DIRECTIONS)
+        return self._as_given(self._respond(rows, _NO_AIM, _NO_DIRECTIONS))
 
     def advise(self, rows: Array, aim: Array) -> tuple[Array, Array]:
         """The direction climbs the outputs before they are squashed, so it does not vanish where the net is sure."""
         directions = np.empty(rows.shape, np.float32)
-        return self._respond(rows, aim, directions), self.in_users_units(directions)
+        if self.output_standard is None:
+            return self._respond(rows, aim, directions), self.in_users_units(directions)
+        outputs = self._as_given(self._respond(rows, self._as_learned(aim), directions))
+        return outputs, self.in_users_units(directions) * self.output_standard[1, 0] ** 2
 
     def learn(self, inputs: Array, targets: Array, batches: Array) -> list[float]:
-        if self.standard is not None:
+        if self.standard is not None or self.output_standard is not None:
             inputs, targets, batches = only_used(inputs, targets, batches)
-            inputs = self.standardised(inputs)
+            inputs, targets = self.standardised(inputs), self._as_learned(targets)
         stack, errors, count = self.stack, np.empty(len(batches)), batches.shape[1]
         if count >= stack.least_to_share:
             taken = self._learn_on_all_cores(inputs, targets, batches, errors)
@@ -170,7 +189,7 @@ class BackpropNet(Net):
         if taken < len(batches):
             self._refuse(inputs[batches[taken]], targets[batches[taken]], self.age + taken)
         vars(self)["age"] += taken
-        return errors.tolist()
+        return (errors if self.output_standard is None else errors * float(self.output_standard[1, 0]) ** 2).tolist()
 
     def _learn_on_all_cores(self, inputs: Array, targets: Array, batches: Array, errors: Array) -> int:
         """What `kernels.train` does, with each batch in shards."""
@@ -191,13 +210,21 @@ class BackpropNet(Net):
 
     def data(self) -> dict[str, Any]:
         weights, *moments = (self.stack.blocks(flat) for flat in (self.stack.weights, *self.stack.moments))
-        return super().data() | {"learned": {"weights": weights, "moments": moments}}
+        return super().data() | {"learned": {"weights": weights, "moments": moments} | self._output_scaling()}
 
     def identity(self) -> dict[str, Any]:
-        return super().identity() | {"learned": {"parameters": self.stack.weights, "moments": self.stack.moments}}
+        learned = {"parameters": self.stack.weights, "moments": self.stack.moments}
+        return super().identity() | {"learned": learned | self._output_scaling()}
+
+    def _output_scaling(self) -> dict[str, Any]:
+        return {} if self.output_standard is None else {"output_standard": self.output_standard}
 
     def relearn(self, learned: dict[str, Any]) -> None:
         stack = self.stack
+        if "output_standard" in learned:
+            self.output_standard = finite(
+                "the scaling of a net's outputs", learned["output_standard"], (2, self.outputs)
+            )
         if "parameters" in learned:  # format 1 held the buffers themselves, padded as they are in memory
             stack.weights[...] = finite("the net's parameters", learned["parameters"], stack.weights.shape)
             stack.moments[...] = finite("the net's moments", learned["moments"], stack.moments.shape)

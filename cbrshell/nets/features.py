@@ -1,6 +1,6 @@
 """A fixed feature-detection layer in front of another critic."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -113,6 +113,10 @@ class FeatureNet(Net):
     def suit(self, rows: Array) -> None:
         if self._learner.is_new and not is_ordinary(rows):
             self._learner.suit(self.features(rows))
+
+    def suit_targets(self, targets: Callable[[], Array]) -> None:
+        if self._learner.is_new:
+            self._learner.suit_targets(targets)
 
     def options(self) -> dict[str, Any]:
         return self.net.options() if isinstance(self.net, Net) else {}

@@ -1,5 +1,6 @@
 """What every trainable critic shares."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -87,6 +88,9 @@ class Net(Critic, Saved):
     def suit(self, rows: Array) -> None:
         """Before the first step: choose a scaling, if the net could not learn from such inputs as they are."""
         self.standard = None if is_ordinary(rows) else centres_and_spreads(rows, is_pooled=self.shape is not None)
+
+    def suit_targets(self, targets: Callable[[], Array]) -> None:
+        """Likewise for the outputs, if they have no bounds. Only then are `targets` drawn."""
 
     def standardised(self, rows: Array) -> Array:
         return rows if self.standard is None else (rows - self.standard[0]) / self.standard[1]

@@ -54,7 +54,16 @@ def is_ordinary(rows: Array) -> bool:
     if not np.isfinite(rows).all():
         return True  # no scaling would help, and training refuses them
     largest = abs(rows).max()
-    return bool(1 / LARGE <= largest <= LARGE and (len(rows) < ENOUGH or _varies_enough(rows))) or not largest
+    if not 1 / LARGE <= largest <= LARGE:
+        return not largest
+    return not _lies_aside(rows) and (len(rows) < ENOUGH or _varies_enough(rows))
+
+
+def _lies_aside(rows: Array) -> bool:
+    """Units start with their bends near zero, and learn slowly from a column that is further off than it is wide."""
+    low, high = rows.min(0), rows.max(0)
+    gaps, extents = np.maximum(low, -high), high - low
+    return bool(((gaps >= 1) & (gaps > extents) & (extents > 0)).any())
 
 
 def _varies_enough(rows: Array) -> bool:

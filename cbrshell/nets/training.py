@@ -115,17 +115,26 @@ class Training(Job):
             finite("the patterns' inputs", inputs), finite("the patterns' targets", targets)
         if self.patterns.shape and not net.shape:  # so that creations are images where the patterns were
             net.shape = self.patterns.shape
+        if net.is_new:
+            self._suit(inputs, targets)
         self._show_range(inputs)
         return inputs, targets, batches
 
+    def _to_scale_by(self, rows: Array, part: int) -> Array:
+        """Enough rows to choose a scaling by, like these inputs (`part` 0) or targets (1)."""
+        if not isinstance(self.patterns, Patterns) and len(rows) < ENOUGH and not is_ordinary(rows):
+            return self.patterns.everything(SAMPLE, self.rng)[part]
+        return rows[:: 1 + len(rows) // SUITED]
+
+    def _suit(self, inputs: Array, targets: Array) -> None:
+        net, rows = self.net, self._to_scale_by(inputs, 0)
+        if net.range.told and len(rows) < ENOUGH and not is_ordinary(rows):  # the span says more than so few
+            rows = np.vstack([rows, net.bounds])
+        net.suit(rows)
+        net.suit_targets(lambda: self._to_scale_by(targets, 1))
+
     def _show_range(self, inputs: Array) -> None:
         net, is_stored = self.net, isinstance(self.patterns, Patterns)
-        if net.is_new:
-            is_too_few = not is_stored and len(inputs) < ENOUGH and not is_ordinary(inputs)
-            rows = self.patterns.everything(SAMPLE, self.rng)[0] if is_too_few else inputs[:: 1 + len(inputs) // SUITED]
-            if net.range.told and len(rows) < ENOUGH and not is_ordinary(rows):  # the span says more than so few
-                rows = np.vstack([rows, net.bounds])
-            net.suit(rows)
         if net.range.told:
             return
         if is_stored and len(inputs) > self._shown:

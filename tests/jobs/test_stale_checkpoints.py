@@ -27,6 +27,9 @@ EDITED = [
     ("limit", f"(setv limit $) (train (net) halves {KEEP} (until (> job.steps limit)))"),
     ("limit", f"(defn go [limit] (train (net) halves {KEEP} (until (> job.steps limit)))) (go $)"),
     ("limit", f"(let [limit $] (train (net) halves {KEEP} (until (> job.steps limit))))"),
+    ("limit", f"(setv limit $) (train (net) halves {KEEP} (every 1 (when (> job.steps (* 9 limit)) (break))))"),
+    ("pace", f"(setv pace 0.$) (train (net) halves {KEEP} (every 1 (.configure job.net :rate pace)))"),
+    ("pace", f'(setv pace 0.$) (train (net) halves {KEEP} (every 1 (setattr job "rate" pace)))'),
     ("done?", f"(defn done? [n] (> n $)) (train (net) halves {KEEP} (until (done? job.steps)))"),
     ("pace", f"(setv pace 0.$) (train (net) halves {KEEP} (every 1 (*= pace 0.5) (setv job.rate pace)))"),
     ("clauses", f"(setv stop (hy.I.cbrshell.until (fn [job] (> job.steps $)))) (train (net) halves stop {KEEP})"),
@@ -112,3 +115,17 @@ def test_after_a_new_definition_at_a_break_the_script_goes_on_with_or_without_it
         )
     with pytest.raises(c.CbrError, match="the judge differed"):
         session().run(script.replace("$", "2"), "script.hy")
+
+
+@pytest.mark.parametrize(
+    "clause",
+    [
+        '(every 2 (print f"{job.steps} of {most}") (when most (save job.result name)))',
+        "(hy.I.cbrshell.every 2 (fn [job] (print job.steps most name)))",
+    ],
+)
+def test_what_a_clause_only_prints_or_saves_to_may_differ(clause, capsys):
+    for most in (2, 4):
+        script = f'(setv most {most}  name "{most}.json") (train (net) halves :steps most :checkpoint "state" :seed 1 {clause})'
+        session().run(script, "script.hy")
+    assert [line[0] for line in capsys.readouterr().out.splitlines()] == ["2", "4"]

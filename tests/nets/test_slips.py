@@ -30,6 +30,28 @@ def test_every_kind_of_net_learns_data_far_from_zero(kind, span):
         assert is_good(made).mean() > 0.9 and 1000 <= made.min() < made.max() <= 1001
 
 
+@pytest.mark.parametrize("low", [1, 10, -5])
+def test_so_are_data_that_lie_only_a_little_aside(low):
+    x = c.uniform(300, 2)
+    inside = np.hypot(*(x - 0.5).T) < 0.35
+    net = c.train(c.backprop_net([2, 16, 1]), c.patterns(x + low, inside), steps=3000)
+    assert ((net(x + low) > 0.5) == inside).mean() > 0.9
+
+
+@pytest.mark.parametrize("low, width", [(1000, 1), (10, 1), (0, 1000), (0, 0.001)])
+def test_linear_targets_are_learned_saved_and_aimed_at_in_their_own_units(low, width):
+    def slope(n):
+        x = c.uniform(n, 2)
+        return x, low + width * x[:, 0]
+
+    c.save(c.train(c.backprop_net([2, 8, 1], output="linear"), slope, steps=2000, batch=8), "net.json")
+    net, (inputs, targets) = c.load("net.json"), slope(200)
+    error = np.mean((net(inputs) - targets) ** 2)
+    assert error < (0.03 * width) ** 2 and 0.1 < net.curve.points[-1] / error < 10
+    made = c.create(net, n=4, target=low + 0.7 * width, tolerance=0.02 * width)
+    np.testing.assert_allclose(made[:, 0], 0.7, atol=0.06)
+
+
 def test_reinforcement_learns_such_data_from_one_pattern_and_a_span():
     net = c.reinforce(NETS["backprop"]([1000, 1001]), c.patterns([[1000.2, 1000.4]], 0), is_good, steps=1000)
     inputs, targets = far(300)

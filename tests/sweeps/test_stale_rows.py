@@ -1,3 +1,4 @@
+import glob
 import importlib
 import json
 import os
@@ -6,7 +7,9 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
+import cv2
 import hy
+import numpy as np
 import pytest
 
 import cbrshell as c
@@ -60,6 +63,38 @@ def test_after_an_edit_a_results_file_is_made_anew_and_a_checkpoint_is_refused(n
 def test_moved_and_commented_code_is_not_run_again(keep):
     moved = "; a comment\n(setv other (fn [] (print) 1))\n" + SCRIPT.replace("(+ (helper x)", "(+ ; why\n (helper x)")
     assert run(SCRIPT, keep) == run(moved, keep) and Path("calls").read_text() == ".."
+
+
+READERS = {
+    "cv2": lambda: int(cv2.imread("data/0.png").max()),
+    "glob": lambda: len(glob.glob("data/*.png")),
+    "rglob": lambda: len(list(Path("data").rglob("*.png"))),
+    "iterdir": lambda: len(list(Path("data").iterdir())),
+    "walk": lambda: sum(len(names) for *_, names in os.walk("data")),
+    "absent": lambda: len(glob.glob("data/1.*")) + 1,
+}
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_images_that_opencv_reads_and_folders_that_are_listed_count_unless_trials_write_there(name):
+    read = READERS[name]
+
+    def trial(x):
+        cv2.imwrite("made/x.png", np.full((2, 2), x, np.uint8))
+        Path(f"made/{x}.txt").touch()
+        return read(), len(os.listdir("made")), len(os.listdir()), cv2.imread("made/x.png").size
+
+    def found(count):
+        for number in range(count):
+            cv2.imwrite(f"data/{number}.png", np.full((2, 2), count, np.uint8))
+        return [row[0] for row in results(c.sweep(trial, {"x": [1, 2]}, results="rows.jsonl", workers=1))]
+
+    Path("data").mkdir(), Path("made").mkdir()
+    assert found(1) == [1, 1]
+    Path("figure.png").touch()
+    assert found(1) == [1, 1]
+    with pytest.warns(c.CbrWarning, match="data/"):
+        assert found(2) == [2, 2]
 
 
 def test_a_sweep_that_is_run_again_at_the_prompt_keeps_its_seed():
