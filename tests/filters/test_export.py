@@ -99,6 +99,17 @@ def test_an_exported_file_refuses_what_it_would_get_wrong(monkeypatch):
     assert not Path("out.png").exists()
 
 
+@pytest.mark.parametrize("name", ["out.png", "out.tif", "out.bmp", "out.pgm"])
+def test_an_exported_file_replaces_only_its_own_masks(name, monkeypatch):
+    one, image = c.make_filter(lambda image: c.lookup(image, image, X + 0 * Y > 170)), noise(9, 9)
+    c.export_filter(one, "exported.py"), c.save(image, "in.png"), c.save(image, name)
+    with pytest.raises(SystemExit, match="--force"):
+        run_exported(monkeypatch, "in.png", name)
+    np.testing.assert_array_equal(c.load_image(name), image)
+    run_exported(monkeypatch, "in.png", name, "--force"), run_exported(monkeypatch, "in.png", name)
+    np.testing.assert_array_equal(c.load_image(name) == 0, one(image))
+
+
 def test_export_replaces_only_an_export_that_has_not_been_edited(single):
     c.save(single, "f.json"), c.export_filter(single, "f.py"), c.export_filter(single, "f.py")
     with pytest.raises(c.CbrError, match="should end in .py"):

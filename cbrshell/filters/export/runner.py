@@ -3,6 +3,7 @@
 It has OpenCV in place of the product's readers, and refuses the files that OpenCV would read differently.
 """
 
+import hashlib
 import os
 import sys
 from collections.abc import Callable
@@ -60,14 +61,31 @@ def read_channels(path: str) -> Array:
     return np.moveaxis(pixels, [axes.index("Y"), axes.index("X")], [0, 1])
 
 
-def run_on_files(paths: list[str], read: Callable[[str], Array], apply: Callable[[Array], Array], marks: Array) -> None:
+def _sealed(content: bytes) -> bytes:
+    """A mask and then a line, which image readers pass over, by which it is known again."""
+    return content + f"\ncbrshell exported-mask {hashlib.sha256(content).hexdigest()}\n".encode()
+
+
+def _check_target(source: str, target: str, force: bool) -> None:
+    if not os.path.isfile(target):
+        return
+    if os.path.samefile(source, target):
+        raise CbrError("its mask would overwrite it")
+    with open(target, "rb") as file:
+        content = file.read()
+    if content and not force and content != _sealed(content[: -len(_sealed(b""))]):
+        raise CbrError(f"{target} exists, and is not a mask as an exported filter wrote it; --force replaces it")
+
+
+def run_on_files(words: list[str], read: Callable[[str], Array], apply: Callable[[Array], Array], marks: Array) -> None:
+    paths = [word for word in words if word != "--force"]
     if len(paths) != 2:
-        sys.exit("usage: IMAGE MASK.png")
+        sys.exit("usage: IMAGE MASK.png [--force]")
     source, target = paths
     try:
-        if os.path.exists(target) and os.path.samefile(source, target):
-            raise CbrError("its mask would overwrite it")
+        _check_target(source, target, "--force" in words)
         _, encoded = cv2.imencode(os.path.splitext(target)[1], marks[apply(read(source)).view(np.uint8)])
-        encoded.tofile(target)
+        with open(target, "wb") as file:
+            file.write(_sealed(encoded.tobytes()))
     except (CbrError, OSError, cv2.error) as error:
         sys.exit(f"cannot filter {source}: {error}")

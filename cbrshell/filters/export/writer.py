@@ -36,7 +36,7 @@ _MODULES = (
     "filters/operations/kernels.py",
     "filters/export/runner.py",
 )
-_LIBRARIES = {"functools", "os"}  # that those may use
+_LIBRARIES = {"functools", "hashlib", "os"}  # that those may use
 KIND = "export"
 
 # The kernel's `_merge` loops over pixels, which only compiled code can afford.
@@ -49,7 +49,7 @@ def _merge(one: Array, other: Array, how: int) -> Array:
 
 _PROGRAM = '''"""A 2D-Lookup filter, exported by cbrshell.
 
-    python {{this file}} IMAGE MASK.png
+    python {{this file}} IMAGE MASK.png [--force]
 
 From Python, apply(image) takes {takes}, {depth}, and returns {returns}.
 """
