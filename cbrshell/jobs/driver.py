@@ -170,7 +170,8 @@ class Run:
                 clause: Any = self.clauses[index]
                 try:
                     value = clause.action(self.job)
-                    self.stop(clause.stops and value)
+                    if clause.stops:
+                        self.stop(value)
                 except Exception as error:
                     self.failed(error)
         return self.result

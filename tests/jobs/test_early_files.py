@@ -71,11 +71,12 @@ def test_another_python_is_named_in_place_of_the_users_code():
 
 def test_clauses_compile_to_the_code_by_which_early_results_files_know_a_trial():
     now = hy("(defn f [] (train a b (every 5 (print job)) (until (g job))))")
-    then = hy("""(defn f []
+    then = """(defn f []
       (with [run (.start (. hy I cbrshell train) a b (hy.I.cbrshell.every 5) (hy.I.cbrshell.until))]
         (for [due run]
           (try (let [job run.job] (cond (= due 0) (print job) (= due 1) (.stop run (g job))))
             (except [error Exception] (.failed run error)))))
-      run.result)""")
+      run.result)"""
+    then = hy(" ".join(then.split()))  # on one line too, since Python fuses instructions only within a line
     steps = [[(one.opname, one.arg) for one in dis.get_instructions(function)] for function in (now, then)]
     assert steps[0] == steps[1] and now.__code__.co_names == then.__code__.co_names

@@ -30,6 +30,7 @@ EDITED = [
     ("limit", f"(setv limit $) (train (net) halves {KEEP} (every 1 (when (> job.steps (* 9 limit)) (break))))"),
     ("pace", f"(setv pace 0.$) (train (net) halves {KEEP} (every 1 (.configure job.net :rate pace)))"),
     ("pace", f'(setv pace 0.$) (train (net) halves {KEEP} (every 1 (setattr job "rate" pace)))'),
+    ("pace", f"(setv pace $) (let [k 1] (train (net) (fn [n] (halves k)) {KEEP} (every 1 (setv k pace))))"),
     ("done?", f"(defn done? [n] (> n $)) (train (net) halves {KEEP} (until (done? job.steps)))"),
     ("pace", f"(setv pace 0.$) (train (net) halves {KEEP} (every 1 (*= pace 0.5) (setv job.rate pace)))"),
     ("clauses", f"(setv stop (hy.I.cbrshell.until (fn [job] (> job.steps $)))) (train (net) halves stop {KEEP})"),

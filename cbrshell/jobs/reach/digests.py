@@ -9,7 +9,7 @@ from typing import Any
 
 from cbrshell.jobs.reach.members import ATOMS, describe, spelling
 from cbrshell.jobs.reach.names import Member
-from cbrshell.jobs.reach.reading import unnumbered
+from cbrshell.jobs.reach.reading import LET, unnumbered
 
 Parts = dict[str, str]  # a digest for each path of names, such as "judge > helper > threshold"
 
@@ -96,5 +96,5 @@ def code_in_words(paths: list[str], python: str) -> list[str]:
 def _as_typed(name: str) -> str:
     import hy
 
-    name = name.removeprefix("_hy_let_")  # as Hy renames the variables of `let`
+    name = name.removeprefix(LET)
     return str(hy.unmangle(name)) if name.startswith("hyx_") else name

@@ -7,7 +7,7 @@ from typing import Any
 from cbrshell.jobs.reach.flow import END, Step, steps_of
 from cbrshell.jobs.reach.libraries import is_users, library_name
 from cbrshell.jobs.reach.members import ATOMS, Block, describe
-from cbrshell.jobs.reach.reading import GENERATED, read
+from cbrshell.jobs.reach.reading import GENERATED, LET, read, unnumbered
 
 BUILT_INS = {"print", "round", "str", "repr", "format", "int", "float", "len", "min", "max", "Exception"}
 FUNCTIONS = {f"cbrshell.{name}" for name in ("save", "save_image", "show", "plot")}
@@ -15,7 +15,6 @@ ATTRIBUTES = {
     *("steps", "loss", "fitness", "error", "critique", "rate", "result", "net", "curve", "points"),  # of jobs
     *("job", "call", "failed"),  # of the run, in what the macros make of a clause
 }
-MACROS_VARIABLES = ("_hy_gensym", "_hy_let_job", "_hy_anon", "_hy_exc")
 
 
 def code_if_onlooker(clause: Any) -> str | None:
@@ -40,11 +39,17 @@ def code_if_onlooker(clause: Any) -> str | None:
 def _changes_nothing(step: Step) -> bool:
     action, operand, _ = step
     if action in ("STORE", "DELETE"):
-        return bool(operand.startswith(MACROS_VARIABLES))
+        return _is_the_macros(operand)
     if action == "LOAD_ATTR":
         return operand in ATTRIBUTES
     is_in_place = action == "OPERATOR" and operand.endswith("=") and operand not in ("==", "!=", "<=", ">=")
     return not (is_in_place or action.startswith(("STORE", "DELETE", "IMPORT")) or isinstance(operand, CodeType))
+
+
+def _is_the_macros(variable: str) -> bool:
+    """Hy makes up names for the macros' variables, and for those of `let`, of which only `job` is theirs."""
+    name = unnumbered(variable)
+    return name != variable and (not name.startswith(LET) or name.removeprefix(LET) == "job")
 
 
 def _leaves_loop(step: Step, steps: list[Step]) -> bool:

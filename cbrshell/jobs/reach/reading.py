@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from cbrshell.jobs.reach.flow import END, Step, steps_of
 
 GENERATED = re.compile(r"(_hy_\w+?)_\d+")  # Hy numbers the names that it makes up through the whole file
+LET = "_hy_let_"  # starts the name that Hy gives a variable of `let`
 VERBS = ("LOAD", "STORE", "DELETE", "LOAD_FAST_AND_CLEAR")
 KIND_FLAGS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR | inspect.CO_COROUTINE
 
