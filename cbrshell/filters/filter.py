@@ -19,6 +19,7 @@ from cbrshell.images.paint import MAX_CLASSES, Paint, default_colours
 from cbrshell.images.scaling import Scaling
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
+from cbrshell.support.attributes import Checks, Guarded, unchecked
 from cbrshell.support.checks import finite, instance, number, whole
 from cbrshell.support.lazy import deferred
 from cbrshell.support.threads import spread
@@ -57,7 +58,7 @@ def _checked_lookup(first: Any, second: Any, *matrices: Any) -> Lookup:
     return Lookup(trees.check_tree(first), trees.check_tree(second), checked)
 
 
-class Filter(Saved):
+class Filter(Saved, Guarded):
     """Call it with an image to get a mask that is true on the foreground or, for more classes, a label image.
 
     The image has shape (h, w) or (h, w, channels). A mask is bool of shape (h, w); labels are uint8, 0 for background.
@@ -70,6 +71,7 @@ class Filter(Saved):
 
     kind = "filter"
     fields = ("lookups", "threshold", "scaling", "paint", "expected", "population")
+    adjustable: Checks = {"threshold": lambda value: number("threshold", value, 0, 1), "provenance": unchecked}
 
     def __init__(
         self,

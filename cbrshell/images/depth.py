@@ -13,6 +13,7 @@ MAX_CHANNELS = 16
 DEPTHS = {"8-bit": 255.0, "16-bit": 65535.0, "float": 1.0}  # the value of white
 DTYPES: dict[str, type] = {"8-bit": np.uint8, "16-bit": np.uint16, "float": np.float32}
 SURELY_16_BITS = 2**14  # no 10-, 12- or 14-bit camera reaches this
+FINEST = 2**-17  # a range that is a smaller share of its values has under 128 levels in float32
 BAND = 256  # rows that are converted at a time, so that a large image is never held in floats
 
 
@@ -44,6 +45,8 @@ def as_image(image: Any) -> Array:
         raise CbrError("the image holds NaN or infinity")
     if array.dtype.kind != "f" and low >= 0 and high <= 65535:
         return array.astype(np.uint8 if high <= 255 and array.itemsize != 2 else np.uint16)
+    if array.dtype != np.float32 and array.itemsize > 2 and 0 < float(high) - float(low) < FINEST * abs(float(high)):
+        raise CbrError(f"the image's values, from {low} to {high}, are too close to tell apart; subtract the least")
     return array.astype(np.float32, copy=False)
 
 

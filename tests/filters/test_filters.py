@@ -95,3 +95,16 @@ def test_the_path_that_an_early_filter_noted_is_not_passed_on(single):
     old = c.load("old.json")
     c.save([c.fuse(old), c.rules(old)], "new.json")
     assert old.provenance == ({"job": "learn"},) and "patient" not in Path("new.json").read_text()
+
+
+def test_a_filters_threshold_can_be_set_but_not_misspelt(single):
+    one = single.changed()
+    one.threshold = 0.25
+    assert one.data()["threshold"] == 0.25
+    with pytest.raises(c.CbrError, match="did you mean threshold"):
+        one.treshold = 0.3
+
+
+def test_levels_that_single_precision_would_merge_are_refused(page):
+    with pytest.raises(c.CbrError, match="too close"):
+        c.evolve(page[0] + 1e9, page[1])
