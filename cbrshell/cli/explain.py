@@ -24,8 +24,8 @@ def declare(add: AddArgument) -> None:
     declare_force(add)
 
 
-def _middle_slice(path: str) -> Array:
-    with open_stack(path) as stack:
+def _middle_slice(path: str, filter: Filter) -> Array:
+    with open_stack(path, filter.channels) as stack:
         return stack.image(len(stack) // 2)
 
 
@@ -50,7 +50,7 @@ def _diagnoses(filter: Filter) -> Iterator[str]:
 def run(console: Console, filter: str, image: str | None, output: str | None, force: bool) -> int:
     """Describe a filter: its program, the diagnosis of its matrices, and its rules."""
     loaded = load_filter(filter)
-    pixels = None if image is None else _middle_slice(image)
+    pixels = None if image is None else _middle_slice(image, loaded)
     if output:
         figure_format(output)
         check_outputs([(output, "figure")], [filter, image], force)

@@ -52,7 +52,8 @@ def run(
     outputs = [(output, "filter"), (checkpoint, "checkpoint")]
     check_outputs(outputs, files, force)
     earlier = load_filter(start) if start else None
-    examples = read_examples(files, *map(options.pop, ("foreground", "background", "unpainted", "labels")))
+    meanings = {name: options.pop(name) for name in ("foreground", "background", "unpainted", "labels")}
+    examples = read_examples(files, **meanings, channels=earlier.channels if earlier else None)
     check_outputs(outputs, examples.files, force)
     _report(examples)
     console.output = as_path(output)

@@ -24,8 +24,6 @@ from cbrshell.support.checks import finite, instance, number, whole
 from cbrshell.support.lazy import deferred
 from cbrshell.support.threads import spread
 
-reconciling = deferred("cbrshell.images.goals.meaning.reconciling")
-
 own_definitions = deferred("cbrshell.filters.operations.definitions")
 
 MAX_MATRICES = 1024
@@ -165,7 +163,7 @@ class Filter(Saved, Guarded):
     def __call__(self, image: Array, threshold: float | None = None) -> Array:
         level = vote_level(self.threshold if threshold is None else threshold)
         found = self._tiled(image, lambda totals: winners(totals, level))
-        return found if self.classes == 2 else reconciling.with_paint(found, self.paint)
+        return found if self.classes == 2 else self.paint.carried_by(found)
 
     def scores(self, image: Array) -> Array:
         """How sure it is of each pixel, from 0 to 1: float32 of shape (h, w) or, for more classes, (h, w, classes)."""

@@ -42,7 +42,7 @@ def as_image(image: Any) -> Array:
         return array
     low, high = array.min(), array.max()
     if not np.isfinite([low, high]).all():
-        raise CbrError("the image holds NaN or infinity")
+        raise CbrError("the image holds NaN or infinity; put numbers in their place, as np.nan_to_num does")
     if array.dtype.kind != "f" and low >= 0 and high <= 65535:
         return array.astype(np.uint8 if high <= 255 and array.itemsize != 2 else np.uint16)
     if array.dtype != np.float32 and array.itemsize > 2 and 0 < float(high) - float(low) < FINEST * abs(float(high)):

@@ -1,5 +1,6 @@
 """`load-image` and `save-image`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from cbrshell.errors import CbrError
 from cbrshell.images.depth import as_grey, as_image
 from cbrshell.images.formats.encoders import FORMATS as SUFFIXES
-from cbrshell.images.formats.stack import Stack, WithAlpha
+from cbrshell.images.formats.stack import WithAlpha
 from cbrshell.images.paint import Paint
 from cbrshell.images.stacks import open_stack
 from cbrshell.images.writing import write_image
@@ -16,7 +17,6 @@ from cbrshell.storage.files import PathLike
 from cbrshell.storage.saved import Saved
 from cbrshell.storage.saving import FileFormat, register_format
 from cbrshell.support.arrays import Array
-from cbrshell.support.checks import whole
 from cbrshell.support.lazy import deferred
 
 goals = deferred("cbrshell.images.goals")
@@ -24,26 +24,23 @@ goals = deferred("cbrshell.images.goals")
 _UNPAINTED_GREY, _VOID = 128, 255
 
 
-def _index(stack: Stack, page: int | None) -> int:
-    with stack.reading():
-        if page is None and len(stack) > 1:
-            raise CbrError(
-                f"it has {len(stack)} pages; save the one that you mean alone, or use (load-image path :page 1)"
-            )
-        return 0 if page is None else whole("page", page, 1, len(stack)) - 1
-
-
-def load_image(path: PathLike, page: int | None = None, grey: bool = False, alpha: bool = False) -> Array:
+def load_image(
+    path: PathLike,
+    page: int | None = None,
+    grey: bool = False,
+    alpha: bool = False,
+    channels: Sequence[str] | None = None,
+) -> Array:
     """Read an image file, upright, as (height, width) or (height, width, channels), in 8 bits, 16 bits or floats.
 
     What is transparent becomes white, unless `alpha` keeps that channel, as the last. A stack needs `page`, the number
-    of a slice, counted from 1.
+    of a slice, counted from 1. `channels` puts named channels in that order, such as a filter's `.channels`.
 
     Example:
         (load-image "cheque.png" :grey True)
     """
-    with open_stack(path) as stack:
-        pixels = stack.image(_index(stack, page), alpha)
+    with open_stack(path, channels) as stack:
+        pixels = stack.image(stack.index_of(page, "load-image"), alpha)
     if grey and isinstance(pixels, WithAlpha):
         return np.dstack([as_grey(as_image(pixels[..., :-1])), pixels[..., -1]]).view(WithAlpha)
     return as_grey(pixels) if grey else pixels

@@ -12,6 +12,9 @@ from cbrshell.images.depth import BAND
 from cbrshell.storage.saved import Saved
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import instance, whole
+from cbrshell.support.lazy import deferred
+
+reconciling = deferred("cbrshell.images.goals.meaning.reconciling")
 
 MAX_CLASSES = 32
 MAX_NAME = 200  # characters
@@ -89,6 +92,10 @@ class Paint(Saved):
             return values and [values[0], values[label]]
 
         return Paint(both(self.colours), both(self.names), both(self.numbers), self.indexed)
+
+    def carried_by(self, labels: Array) -> Array:
+        """A view of a mask or label image that carries this paint."""
+        return reconciling.with_paint(labels, self)
 
     def name(self, index: int) -> str:
         """What to call a class: its name, or else its number or its colour in the goals."""

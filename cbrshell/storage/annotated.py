@@ -14,7 +14,7 @@ class AnnotatedArray(np.ndarray):
     provenance: tuple[dict[str, Any], ...] = ()  # a record of the job that made it
     columns: list[str] | None = None  # the header, where its rows are a table's
     layout: Any = None  # how a row is to be drawn, where its maker knows; this is not saved
-    paint: Any = None  # how its classes were painted, where it is a goal or a mask; nor is this
+    paint: Any = None  # how its classes were painted, where it is a goal or a mask
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return array[()] if return_scalar else np.asarray(array)

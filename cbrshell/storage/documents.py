@@ -11,7 +11,7 @@ import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.storage import hy_forms, python_values
-from cbrshell.storage.annotated import AnnotatedArray, annotated
+from cbrshell.storage.annotated import AnnotatedArray, annotated, carried_paint
 from cbrshell.storage.files import PathLike, as_path, replacing, reporting
 from cbrshell.storage.saved import KINDS, Saved
 from cbrshell.support.arrays import Array
@@ -81,6 +81,8 @@ def _notes(array: Any) -> dict[str, Any]:
     notes: dict[str, Any] = {name: _pack(np.asarray(flag)) for name, flag in flags.items() if flag is not None}
     if _is_masked(array) and array is not np.ma.masked and array.fill_value != np.ma.default_fill_value(array):
         notes["fill"] = encode(array.fill_value)
+    if paint := carried_paint(array):
+        notes["paint"] = encode(paint)
     return notes | ({"columns": columns} if (columns := getattr(array, "columns", None)) else {})
 
 
@@ -129,11 +131,13 @@ class _Decoder:
             raise CbrError(f"its arrays exceed the limit of {MAX_BYTES:,} bytes")
         raw = zlib.decompressobj().decompress(base64.b64decode(data["zlib"], validate=True), size + 1)
         array = np.frombuffer(raw, dtype).reshape(shape).astype(dtype.name)
+        paint: Any = self._saved(data["paint"] | {"kind": "paint"}) if "paint" in data else None
         if "mask" in data:
-            return np.ma.array(array, mask=self._array(data["mask"]), fill_value=self(data.get("fill")))
-        if not data.keys() & {"converged", "columns", "provenance"}:
+            masked = np.ma.array(array, mask=self._array(data["mask"]), fill_value=self(data.get("fill")))
+            return paint.carried_by(masked) if paint else masked
+        if not data.keys() & {"converged", "columns", "provenance", "paint"}:
             return array
-        made = annotated(array, None, names("the columns", data.get("columns"), array.shape[1:]))
+        made = annotated(array, None, names("the columns", data.get("columns"), array.shape[1:]), paint=paint)
         if "converged" in data:
             made.converged = finite("converged", self._array(data["converged"]), array.shape[:1], bool)
         return made

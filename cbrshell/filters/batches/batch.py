@@ -125,7 +125,7 @@ class Batch(Job):
         output, as_read = self._output, stamp(task.source)
         try:
             self._check_targets(task)
-            with open_stack(task.source) as stack:
+            with open_stack(task.source, self.filter.channels) as stack:
                 like, made = stack.metadata._replace(profile=None), output(self.filter, stack.image(0))
             for pixels, target in zip(made, task.targets, strict=True):
                 kind, foreground, _ = output.mark

@@ -24,7 +24,7 @@ class StackWork:
     def __init__(self, task: Task, filter: Filter, output: Output) -> None:
         self.done, self._read, self._output, self._reading = 0, 0, output, threading.Lock()
         with ExitStack() as files:
-            self._stack = files.enter_context(open_stack(task.source))
+            self._stack = files.enter_context(open_stack(task.source, filter.channels))
             writers = (writing_stack(target, output.mark, self._stack, output.palette) for target in task.targets)
             self._adders = [files.enter_context(writer) for writer in writers]
             self._files = files.pop_all()

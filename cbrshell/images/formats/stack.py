@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, NamedTuple
 
@@ -53,6 +53,7 @@ class Stack(ABC):
     axes = ""
     sizes: tuple[int, ...] = ()
     channel_names: list[str] | None = None
+    _channel_order: list[int] | None = None
 
     def __init__(self, path: PathLike) -> None:
         self.path = path
@@ -77,10 +78,37 @@ class Stack(ABC):
         """A slice as uint8, uint16 or float32. What is transparent becomes white, unless `alpha` keeps that channel."""
         pixels, _, has_alpha = self.raw(index).without_palette()
         with self.reading():
-            pixels = as_image(_in_known_depth(pixels))
+            pixels = as_image(_in_known_depth(pixels.take(self._channel_order, 2) if self._channel_order else pixels))
             if has_alpha and alpha:
                 return pixels.view(WithAlpha)
             return on_white(pixels) if has_alpha else pixels
+
+    def match_channels(self, names: Sequence[str] | None) -> None:
+        """Have images come with their channels in the order of `names`, if the file has those names too."""
+        own, wanted = ([name.casefold() for name in each or ()] for each in (self.channel_names, names))
+        if len(own) != len(wanted) or all(own[place] == name for place, name in enumerate(wanted) if name in own):
+            return
+        if sorted(own) != sorted(wanted):
+            found, expected = (", ".join(map(repr, each or ())) for each in (self.channel_names, names))
+            raise CbrError(f"cannot read {self.path}: its channels are {found}, where {expected} are expected")
+        self._channel_order = [own.index(name) for name in wanted]
+
+    def index_of(self, page: int | None, function: str) -> int:
+        """The slice that a user asks `function` for, by its number from 1."""
+        if page is None and len(self) > 1:
+            raise CbrError(
+                f"cannot read {self.path}: it has {len(self)} pages; say which with ({function} path :page 1)"
+            )
+        return 0 if page is None else whole("page", page, 1, len(self)) - 1
+
+    def index_like(self, other: "Stack", index: int) -> int:
+        """The slice that is at the same time and depth as one of `other`, whose axes may be in another order."""
+        if self.axes == other.axes or sorted(self.axes) != sorted(other.axes):
+            return index
+        if dict(zip(self.axes, self.sizes, strict=True)) != dict(zip(other.axes, other.sizes, strict=True)):
+            raise CbrError(f"{self.path} is {self.axes} {self.sizes}, but {other.path} is {other.axes} {other.sizes}")
+        position = np.unravel_index(index, other.sizes)
+        return int(np.ravel_multi_index([position[other.axes.index(axis)] for axis in self.axes], self.sizes))
 
     @property
     def metadata(self) -> Metadata:

@@ -7,6 +7,7 @@ import math
 import struct
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import cached_property
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -85,7 +86,6 @@ class TiffStack(Stack):
             are_alike = first.sizes and all(series[:2] == first[:2] for series in self._series)
             self.axes = "I" + self.axes if are_alike else "I"
             self.sizes = (len(self._series), *first.sizes) if are_alike else (self._starts[-1],)
-        self._alpha_is_real: bool | None = None
 
     def _quiet(self) -> AbstractContextManager[Any]:
         return unlogged("tifffile")
@@ -105,15 +105,21 @@ class TiffStack(Stack):
         page = series.key_page()
         pixels = upright(series.slice(index, page), page.tags.valueof(ORIENTATION))
         are_samples = series.length("C") == 1 and pixels.shape[2] == page.samplesperpixel
-        return interpreted(pixels, page, are_samples, are_samples and has_alpha(page) and self._trusts_alpha())
+        return interpreted(pixels, page, are_samples, are_samples and has_alpha(page) and self._trusts_alpha)
 
+    @cached_property
     def _trusts_alpha(self) -> bool:
-        """Unless told otherwise, tifffile calls any fourth channel alpha. The first slice decides for all."""
-        if self._alpha_is_real is None:
-            first = self._series[0]
-            is_doubtful = self._tiff.is_shaped and first.length("CS") == 4
-            self._alpha_is_real = not is_doubtful or is_opacity(first.slice(0, first.key_page())[..., -1])
-        return self._alpha_is_real
+        """Unless told otherwise, tifffile calls any fourth channel alpha. The first slice that uses it decides."""
+        first = self._series[0]
+        if not (self._tiff.is_shaped and first.length("CS") == 4):
+            return True
+        is_blank = True
+        for index in range(math.prod(first.sizes)):
+            pixels = first.slice(index, first.key_page())
+            if pixels[..., -1].any():
+                return is_opacity(pixels[..., -1])
+            is_blank &= bool((pixels == pixels[0, 0]).all())
+        return is_blank
 
     def _metadata(self, index: int) -> Metadata:
         series, _ = self._locate(index)

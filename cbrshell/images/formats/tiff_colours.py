@@ -24,10 +24,10 @@ def has_alpha(page: Any) -> bool:
 
 
 def is_opacity(channel: Array) -> bool:
-    """Whether these could be the values of an alpha channel, and not those of a 12-bit camera or a measurement."""
-    if channel.dtype.kind == "f":
-        return bool(channel.min() >= 0 and channel.max() <= 1)
-    return channel.dtype == np.uint8 or not 0 < channel.max() < _FAINT * white_of(channel.dtype)
+    """Whether this is like an alpha channel, which is at its most opaque more often than between that and clear."""
+    top, white = channel.max(), white_of(channel.dtype)
+    is_top = channel == top
+    return bool(_FAINT * white <= top <= white and 2 * np.count_nonzero(is_top) > np.count_nonzero(channel))
 
 
 def interpreted(pixels: Array, page: Any, are_samples: bool, with_alpha: bool) -> Raw:

@@ -37,18 +37,23 @@ class LabelledImages(NamedTuple):
 
 
 def read_examples(
-    paths: Sequence[PathLike], foreground: Any = None, background: Any = None, unpainted: Any = None, labels: Any = None
+    paths: Sequence[PathLike],
+    foreground: Any = None,
+    background: Any = None,
+    unpainted: Any = None,
+    labels: Any = None,
+    channels: list[str] | None = None,
 ) -> LabelledImages:
     """Images with their goals, from paths that are in turn an image or a folder of them, and its goal or goals.
 
     The options are those of `load_goal`. After the background, the classes are in order of area, so that the same
-    labels give the same arrays in any form.
+    labels give the same arrays in any form. Named channels are put in the order of `channels`, or of the first file.
     """
-    sources, slices, channel_names = Sources(paths), [], []
+    sources, slices, channel_names = Sources(paths), [], channels
     for source in sources.found:
-        with open_image(source) as images:
+        with open_image(source, channel_names) as images:
             found = list(read_slices(source, images))
-            channel_names.append(images.channel_names if images else None)
+            channel_names = channel_names if any(channel_names or ()) or not images else images.channel_names
         slices += found
         sources.unpaired += [] if found else [f"{source.goal} (no slice is painted)"]
     labelled = [each for each in slices if not each.source.may_be_unlabelled]
@@ -70,7 +75,7 @@ def read_examples(
         [goals[id(each)] for each in slices],
         [path for source in sources.found for path in (source.image, source.goal) if path],
         paint,
-        next(filter(None, channel_names), None),
+        channel_names,
         reading_of(classes, paint),
         sources.unpaired,
     )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.depth import MAX_PIXELS, as_image
+from cbrshell.images.depth import MAX_CHANNELS, MAX_PIXELS, as_image
 from cbrshell.images.formats.metadata import Metadata
 from cbrshell.images.formats.stack import Raw, Stack
 from cbrshell.images.goals.annotations import imagej, labelme
@@ -21,7 +21,6 @@ from cbrshell.images.goals.pictures.plain import in_eight_bits, read_picture
 from cbrshell.images.goals.pictures.tones import NotAGoal
 from cbrshell.images.stacks import open_stack
 from cbrshell.support.arrays import Array
-from cbrshell.support.checks import whole
 
 MANY_LEVELS = 16  # more than a mask has
 
@@ -75,13 +74,13 @@ class OneImage(Stack):
         return Metadata()
 
 
-def open_image(source: Source) -> AbstractContextManager[Stack | None]:
+def open_image(source: Source, channels: Sequence[str] | None = None) -> AbstractContextManager[Stack | None]:
     if source.image and source.image == source.goal and isinstance(source.data, dict) and source.data.get("imageData"):
         with parsing(source.goal):
             return nullcontext(labelme.embedded(source.data["imageData"]))
     if source.image and is_annotation(source.image):
         raise CbrError(f"{source.image} is not an image: give the image first, then its goal")
-    return open_stack(source.image) if source.image else nullcontext()
+    return open_stack(source.image, channels) if source.image else nullcontext()
 
 
 def read_slices(source: Source, images: Stack | None) -> Iterator[Slice]:
@@ -94,7 +93,7 @@ def read_slices(source: Source, images: Stack | None) -> Iterator[Slice]:
     with open_stack(source.goal) as goals:
         _check_lengths(source, goals, images)
         for index in range(len(goals)):
-            raw = goals.raw(index)
+            raw = goals.raw(goals.index_like(images or goals, index))
             if len(goals) == 1 or not _is_blank(raw.pixels):
                 image = images.image(index) if images else None
                 marked = _marked(source, raw, image)
@@ -106,22 +105,17 @@ def read_slice(source: Source, images: Stack | None, page: int | None) -> Slice:
     """The only slice, or that whose number, from 1, is `page`. One image may stand for that slice of its stack."""
     is_stack = images is not None and len(images) > 1
     if is_annotation(source.goal):
-        index = _index(images, page) if images and is_stack else 0
+        index = images.index_of(page, "load-goal") if images and is_stack else 0
         stated, drawings = _drawings(source, images)
         if page and not is_stack and not is_json(source.goal):
             raise CbrError(f"to take one slice's regions from {source.goal}, give :image the path of the stack")
         return _drawn_slice(source, images, index, drawings.get(index, []), stated)._replace(number=page)
     with open_stack(source.goal) as goals:
         _check_lengths(source, goals, images if is_stack else None)
-        index = _index(goals, page)
+        index = goals.index_of(page, "load-goal")
         image = images.image(index * is_stack) if images else None
+        index = goals.index_like(images, index) if images else index
         return Slice(source, page if len(goals) > 1 else None, image, _marked(source, goals.raw(index), image))
-
-
-def _index(stack: Stack, page: int | None) -> int:
-    if page is None and len(stack) > 1:
-        raise CbrError(f"{stack.path} has {len(stack)} pages; say which with (load-goal path :page 1)")
-    return 0 if page is None else whole("page", page, 1, len(stack)) - 1
 
 
 def _drawn_slice(source: Source, images: Stack | None, index: int, shapes: list[Shape], stated: Size | None) -> Slice:
@@ -153,9 +147,12 @@ def _drawings(source: Source, images: Stack | None) -> tuple[Size | None, dict[i
 
 def _check_lengths(source: Source, goals: Stack, images: Stack | None) -> None:
     if images and len(images) != len(goals):
+        may_be_channels = len(goals) == 1 and images.axes in ("I", "Q") and len(images) <= MAX_CHANNELS
         raise CbrError(
             f"the goal {source.goal} has {len(goals)} slice(s), but its image {source.image} has {len(images)}; "
             "give the goal as many, and leave blank those that you do not paint"
+            + ". If those pages are channels, save the image with the axes CYX, or as an array (h, w, channels)"
+            * may_be_channels
         )
 
 
