@@ -11,6 +11,9 @@ import tifffile
 from PIL import Image, ImageOps
 
 import cbrshell as c
+from cbrshell.filters.filter import Filter
+from cbrshell.filters.trees import IMAGE
+from cbrshell.images.goals import read_examples
 from cbrshell.images.stacks import open_stack
 
 RNG = np.random.default_rng(0)
@@ -111,7 +114,7 @@ def test_white_as_zero_and_odd_depths():
 def test_alpha_is_put_on_white(kind):
     opacity = GREY[..., None] / 255
     stored = np.rint(COLOUR * opacity).astype(np.uint8) if kind == "assocalpha" else COLOUR
-    path = written(np.dstack([stored, GREY]), photometric="rgb", extrasamples=[kind])
+    path = written(np.dstack([stored, GREY]), photometric="rgb", extrasamples=[kind], metadata=None)
     np.testing.assert_allclose(c.load_image(path), COLOUR * opacity + 255 * (1 - opacity), atol=0.51)
 
 
@@ -189,3 +192,45 @@ def test_a_stack_that_is_cut_short_is_refused_without_chatter(options, caplog):
         with pytest.raises(c.CbrError, match="x.tif: .*(damaged|missing)"):
             slices_of("x.tif")
     assert not caplog.records
+
+
+@pytest.mark.parametrize(
+    "scale", [np.uint8(1), np.uint16(257), np.float32(1 / 255)], ids=lambda scale: scale.dtype.name
+)
+@pytest.mark.parametrize("axis", [0, 2])
+def test_a_fourth_channel_of_an_array_is_data_unless_it_looks_like_opacity(scale, axis):
+    for last, channels in ((GREY, 4), (0 * GREY, 4), ((GREY > 99) * np.uint8(255), 3)):
+        pixels = np.dstack([COLOUR, last]) * scale
+        path = written(np.moveaxis(pixels, 2, axis), photometric="rgb", planarconfig="contig" if axis else "separate")
+        found = c.load_image(path)
+        assert found.shape[2] == channels
+        np.testing.assert_allclose(found[last > 0], pixels[last > 0][:, :channels], rtol=1e-6)
+
+
+def test_named_channels_are_found_in_any_order():
+    def named(name, order, names=("DAPI", "GFP", "RFP")):
+        metadata = {"axes": "CYX", "Channel": {"Name": [names[k] for k in order]}}
+        return written(
+            np.moveaxis(COLOUR[..., order], 2, 0), name, ome=True, photometric="minisblack", metadata=metadata
+        )
+
+    c.save(GREY > 99, "goal.png")
+    examples = read_examples([named("a.tif", [0, 1, 2]), "goal.png", named("b.tif", [2, 0, 1]), "goal.png"])
+    same(examples.images, [COLOUR, COLOUR])
+    third = ("channel", 3, IMAGE)
+    found = Filter(
+        [(third, third, c.derive_matrix(COLOUR[..., 2], COLOUR[..., 2], COLOUR[..., 2] > 128))],
+        channels=examples.channel_names,
+    )
+    named("c.tif", [2, 0, 1], ("DAPI", "Cy5", "RFP"))
+    masks, (problem,) = c.apply_to_files(found, ["a.tif", "b.tif", "c.tif"], "masks")
+    same([c.load_goal(mask) for mask in masks], [COLOUR[..., 2] > 128] * 2)
+    assert "'RFP', 'DAPI', 'Cy5', where 'DAPI', 'GFP', 'RFP' are expected" in problem
+
+
+def test_a_goal_is_matched_with_its_stack_by_time_and_depth():
+    images = RNG.integers(256, size=(2, 3, 24, 32), dtype=np.uint8)
+    written(images.swapaxes(0, 1), "image.tif", ome=True, photometric="minisblack", metadata={"axes": "ZTYX"})
+    written((images > 200) * np.uint8(255), "goal.tif", imagej=True, metadata={"axes": "TZYX"})
+    examples = read_examples(["image.tif", "goal.tif"])
+    same(examples.goals, np.array(examples.images) > 200)

@@ -32,6 +32,7 @@ from cbrshell.support.arrays import Array
 from cbrshell.support.checks import choice, number, whole
 from cbrshell.support.lazy import deferred
 
+checking = deferred("cbrshell.images.goals.meaning.checking")
 reconciling = deferred("cbrshell.images.goals.meaning.reconciling")
 
 MOST_LOOKUPS, MOST_POPULATION = 64, 2000
@@ -106,6 +107,7 @@ class Evolution(Job):
         self.start = start = None if start is None else as_filter(start)
         self._images = as_list(images)
         given, self.paint = _examples_and_paint(self._images, as_list(goals), scaling, paint, start)
+        checking.check_classes(self._images, as_list(goals))
         # The order in which classes are fitted matters a little, and must not depend on how a user numbered them.
         self._examples, self._inner_labels = given.largest_first()
         classes = given.classes

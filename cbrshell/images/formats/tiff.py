@@ -17,7 +17,7 @@ from cbrshell.images.depth import MAX_CHANNELS
 from cbrshell.images.formats.metadata import Metadata
 from cbrshell.images.formats.quiet import unlogged
 from cbrshell.images.formats.stack import ORIENTATION, SIDEWAYS, Raw, Stack, check_channels, upright
-from cbrshell.images.formats.tiff_colours import has_alpha, interpreted, is_opacity
+from cbrshell.images.formats.tiff_colours import has_alpha, interpreted, is_opacity, is_premultiplied
 from cbrshell.images.formats.tiff_headers import Headers
 from cbrshell.storage.files import PathLike
 from cbrshell.support.arrays import Array
@@ -111,7 +111,7 @@ class TiffStack(Stack):
     def _trusts_alpha(self) -> bool:
         """Unless told otherwise, tifffile calls any fourth channel alpha. The first slice that uses it decides."""
         first = self._series[0]
-        if not (self._tiff.is_shaped and first.length("CS") == 4):
+        if not (self._tiff.is_shaped and first.length("CS") == 4) or is_premultiplied(first.key_page()):
             return True
         is_blank = True
         for index in range(math.prod(first.sizes)):

@@ -23,6 +23,10 @@ def has_alpha(page: Any) -> bool:
     return (is_tagged or is_untagged) and page.dtype.char in "BHefd"
 
 
+def is_premultiplied(page: Any) -> bool:
+    return _PREMULTIPLIED in page.extrasamples
+
+
 def is_opacity(channel: Array) -> bool:
     """Whether this is like an alpha channel, which is at its most opaque more often than between that and clear."""
     top, white = channel.max(), white_of(channel.dtype)
@@ -42,7 +46,7 @@ def interpreted(pixels: Array, page: Any, are_samples: bool, with_alpha: bool) -
     if photometric == _WHITE_IS_ZERO:
         greys = pixels[..., : pixels.shape[2] - with_alpha]
         greys[...] = {"u": 2**bits - 1, "i": -1, "f": 1}[pixels.dtype.kind] - greys
-    if with_alpha and _PREMULTIPLIED in page.extrasamples:
+    if with_alpha and is_premultiplied(page):
         _unmultiply(pixels)
     if photometric == _CMYK and are_samples and pixels.shape[2] - len(page.extrasamples) == 4:
         pixels = _from_inks(pixels)

@@ -1,5 +1,6 @@
 """Marks: the colours, numbers or names by which a goal tells its pixels apart, before they are given a meaning."""
 
+import shlex
 import unicodedata
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -29,6 +30,7 @@ class Mark(NamedTuple):
     number: int | None = None  # a grey file's value, or an index into a palette
     name: str | None = None
     is_index: bool = False
+    is_special: bool = False  # one of those below, which a user's class of the same name is not
 
     @property
     def is_label(self) -> bool:
@@ -41,11 +43,11 @@ class Mark(NamedTuple):
         return f"label {self.number}" if self.is_label or not self.colour else colour_name(self.colour)
 
 
-CLEAR = Mark(name="transparent")
-OUTSIDE = Mark(name="outside")  # of all shapes, or of the paint on a photograph
-OBJECTS = Mark(name="objects")  # all the labels of a goal that has too many for them to be classes
-IGNORED = Mark(name="ignored")
-BACKGROUND = Mark(name="background")
+CLEAR = Mark(name="transparent", is_special=True)
+OUTSIDE = Mark(name="outside", is_special=True)  # of all shapes, or of the paint on a photograph
+OBJECTS = Mark(name="objects", is_special=True)  # all the labels of a goal that has too many for them to be classes
+IGNORED = Mark(name="ignored", is_special=True)
+BACKGROUND = Mark(name="background", is_special=True)
 
 
 class Marked(NamedTuple):
@@ -56,6 +58,7 @@ class Marked(NamedTuple):
     areas: Array  # of each mark
     is_exact: bool = True  # its colours have no noise on them
     is_drawn_on_samples: bool = False  # it says itself that what is outside its shapes is not labelled
+    may_name_objects: bool = False  # its names are not surely those of classes
 
 
 def tidied(name: str) -> str:
@@ -95,7 +98,8 @@ def shade(mark: Mark) -> str | None:
 
 def _gap(one: Mark, other: Mark) -> float:
     if one.name or other.name:
-        return 0 if (one.name or "").casefold() == (other.name or "").casefold() else np.inf
+        is_same = (one.name or "").casefold() == (other.name or "").casefold() and one.is_special == other.is_special
+        return 0 if is_same else np.inf
     if one.number is not None and other.number is not None and not (one.is_index or other.is_index):
         if one.is_label or other.is_label or max(one.number, other.number) > 255:
             return 0 if one.number == other.number else np.inf
@@ -133,6 +137,11 @@ def listed(marks: Sequence[Any], most: int = 8) -> str:
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1} more"]
     return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def as_option(mark: Mark) -> str:
+    """A mark as it is typed after an option."""
+    return shlex.quote(str(mark).removeprefix("label "))
 
 
 def find_mark(option: str, wanted: Any, marks: list[Mark]) -> int:

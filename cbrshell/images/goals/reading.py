@@ -60,6 +60,12 @@ def read_examples(
     classes = _classes(labelled, Options(foreground, background, unpainted, labels)) if labelled else None
     if not classes or len(classes.groups) < 2:
         files = listed(list(dict.fromkeys(source.goal for source in sources.found)))
+        if classes and classes.groups[0] and classes.unpainted:
+            painted, rest = map(classes.legend.listed, (classes.groups[0], classes.unpainted))
+            raise CbrError(
+                f"only one class is painted in {files}: {painted}. Paint the other too or, if {rest} is a class and "
+                "does not mean unpainted, give --unpainted none"
+            )
         raise CbrError(f"there is no foreground in {files}: each is blank, or all of one class")
     goals = {id(each): classes.goal(which) for which, each in enumerate(labelled)}
     scenes = [Scene(each.pixels, np.ma.filled(goals[id(each)], 0)) for each in labelled[:MOST_IMAGES]]
@@ -82,7 +88,7 @@ def read_examples(
 
 
 def _classes(slices: list[Slice], options: Options) -> Classes:
-    drawings = [each.goal.shapes for each in slices if isinstance(each.goal, Drawing)]
+    drawings = [each.goal.shapes for each in slices if isinstance(each.goal, Drawing) and not each.source.is_coco]
     counted = {} if word(options.labels) == "classes" else without_counters(drawings)
     if word(options.foreground) == word(options.background) == "auto":
         sides = {_saved_foreground(path) for path in {each.source.goal for each in slices}}

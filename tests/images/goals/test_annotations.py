@@ -211,3 +211,25 @@ def test_damaged_and_oversized_files_are_refused(monkeypatch):
     monkeypatch.setattr("cbrshell.images.goals.annotations.imagej.MAX_BYTES", 10**4)
     with pytest.raises(c.CbrError, match="unpacked, it is larger"):
         c.load_goal("g.zip", image=IMAGE)
+
+
+@pytest.mark.parametrize("names", [("CD4", "CD8"), ("Al2O3", "Al2O4"), ("void", "crack"), ("objects", "transparent")])
+def test_names_that_are_classes(names):
+    shapes = [shape(names[k - 1], "rectangle", box[:2], box[2:]) for k, *box in BOXES[::2]]
+    goal = c.load_goal(write_json("g.json", labelme(shapes)))
+    assert sorted(goal.paint.names[1:]) == sorted(names) and not np.ma.is_masked(goal)
+
+
+def test_regions_with_names_of_their_own_are_one_class_if_they_look_alike():
+    write_regions("g.zip", [region("RECT", *box, name=name) for name, (_, *box) in zip("abcd", BOXES, strict=True)])
+    assert same(c.load_goal("g.zip", image=photograph(boxed(), (60, 180))), boxed() > 0)
+    assert len(c.load_goal("g.zip", image=photograph(boxed())).paint) == 5
+
+
+def test_a_spline_through_points_of_a_circle_is_that_circle():
+    angles = np.radians([0, 50, 110, 170, 220, 270, 320])
+    outline = roifile.ImagejRoi.frompoints(np.column_stack([48 + 30 * np.cos(angles), 36 + 30 * np.sin(angles)]))
+    outline.options |= roifile.ROI_OPTIONS.SPLINE_FIT
+    goal = c.load_goal(write_regions("g.zip", [outline]), image=np.zeros(SIZE, np.uint8))
+    radii = np.hypot(*(np.indices(SIZE) + 0.5 - np.reshape([36, 48], (2, 1, 1))))
+    assert goal[radii < 29.3].all() and not goal[radii > 30.7].any()

@@ -1,14 +1,20 @@
 """The same labels, in every form, are the same goal."""
 
+import json
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
+import roifile
 import tifffile
 from PIL import Image
 from pycocotools import mask as coco_mask
 
 import cbrshell as c
+from cbrshell.cli import main
 from cbrshell.images.goals import read_examples
+from cbrshell.shell.console import Console
 
 from .scenes import (
     BOXES,
@@ -17,11 +23,13 @@ from .scenes import (
     SIZE,
     boxed,
     coco,
+    corners,
     discs,
     labelme,
     photograph,
     region,
     same,
+    shape,
     write,
     write_json,
     write_regions,
@@ -89,13 +97,62 @@ def test_every_form_gives_the_same_array(form):
         assert examples.paint.names == ["background", "Körnchen", "pore"]
 
 
-def test_the_same_labels_give_the_same_filter():
-    write("image.png", IMAGE)
-    found = [read_examples(["image.png", FORMS[form]()]) for form in ("8 bits", "LabelMe from Windows")]
-    first, second = (
-        c.learn(each.images, each.goals, paint=each.paint, generations=2, lookups=1, seed=0) for each in found
-    )
-    assert np.mean(first(IMAGE) == BY_AREA) > 0.9 and same(first(IMAGE), second(IMAGE))
+MASK = LABELS > 0
+INK = MASK * np.uint8(1)
+OUTLINES = [corners(*box) for _, *box in BOXES]
+FORMS_OF_TWO = {
+    "black on white": lambda: write("g.png", ~MASK),
+    "white on black, as JPEG": lambda: write("G.JPG", 255 * INK),
+    "0 and 1": lambda: write("g.png", INK),
+    "20 and 255": lambda: write("g.png", np.uint8([255, 20])[INK]),
+    "two deep greys": lambda: write("g.png", np.uint16([20000, 45000])[INK]),
+    "palette": lambda: write("g.gif", INK, COLOURS[1:3]),
+    "layer": lambda: write("g.png", np.dstack([COLOURS[0 * INK + 1], 128 * INK])),
+    "layer, by tifffile": lambda: tiff(np.dstack([COLOURS[0 * INK + 1], 255 * INK]), photometric="rgb"),
+    "painted over": lambda: write("g.bmp", np.where(MASK[..., None], COLOURS[1], IMAGE[..., None])),
+    "LabelMe from Windows": lambda: write_json(
+        "g.json",
+        labelme([shape(f"void_{k}", "rectangle", (x, y), (r - 1, b - 1)) for k, (_, x, y, r, b) in enumerate(BOXES)]),
+        "utf-8-sig",
+        "\r\n",
+    ),
+    "COCO": lambda: write_json("g.json", coco([(1, compressed(MASK))])),
+    "ImageJ": lambda: write_regions("g.zip", [region("RECT", *box) for _, *box in BOXES]),
+    "roifile's names": lambda: write_regions("g.zip", [roifile.ImagejRoi.frompoints(each) for each in OUTLINES]),
+}
+
+
+def learn_command(goal):
+    words = [
+        "learn",
+        write("image.png", IMAGE),
+        goal,
+        *["-o", "f.json", "--force", "--generations", "1", "--lookups", "1"],
+    ]
+    assert main._dispatch(Console(), words) == 0
+
+
+@pytest.mark.parametrize(("forms", "labels"), [(FORMS, BY_AREA), (FORMS_OF_TWO, MASK)], ids=["three", "two"])
+def test_the_command_learns_from_the_same_arrays_whatever_the_form(forms, labels, monkeypatch):
+    def learn(images, goals, paint, **options):
+        assert same(images, [IMAGE]) and same(goals, [labels]) and goals[0].dtype == labels.dtype, form
+        given.append(options)
+        raise StopIteration
+
+    given = []
+    monkeypatch.setattr(c, "learn", learn)
+    for form in forms:
+        with pytest.raises(StopIteration):
+            learn_command(forms[form]())
+    assert given == [given[0]] * len(forms)
+
+
+def test_the_paint_which_is_all_that_differs_does_not_change_the_filter():
+    found = []
+    for form in ("colours", "palette, white last", "LabelMe from Windows"):
+        learn_command(FORMS[form]())
+        found.append(json.loads(Path("f.json").read_text())["value"]["fields"]["lookups"])
+    assert found == [found[0]] * 3 and np.mean(c.load("f.json")(IMAGE) == BY_AREA) > 0.9
 
 
 @pytest.mark.parametrize("form", ["colours", "greys", "palette", "palette, white last", "8 bits", "16 bits"])
@@ -113,6 +170,9 @@ def test_what_is_unpainted_stays_so_when_it_is_saved(form):
     partial = c.images.goals.with_paint(np.ma.array(goal, mask=np.indices(SIZE)[0] > 50), goal.paint)
     c.save(partial, "back.png")
     assert same(c.load_goal("back.png"), partial)
+    c.save([goal, partial], "back.json")
+    for back, saved in zip(c.load("back.json"), (goal, partial), strict=True):
+        assert same(back, saved) and back.paint.data() == goal.paint.data()
 
 
 def test_a_saved_mask_comes_back_the_right_way_round():
@@ -171,3 +231,35 @@ def test_thirty_two_classes_and_no_more(form):
     assert same(goal.paint.apply(goal), marks[form][labels])
     with pytest.raises(c.CbrError, match="more than 32 labels"):
         c.load_goal(write("g.png", discs(40)), labels="classes")
+
+
+@pytest.mark.parametrize("name", ["g.jpg", "g.webp"])
+@pytest.mark.parametrize("colours", [[0, 128], [[0] * 3, [0, 255, 0]], 255 * np.eye(2, 3), 255 * np.eye(3)], ids=str)
+def test_ringing_along_straight_edges_makes_no_class(name, colours):
+    labels = np.tile(np.searchsorted([21, 44, 76], np.arange(96)) % len(colours), (64, 1))
+    goal = c.load_goal(write(name, np.uint8(colours)[labels], quality=75), unpainted="none", labels="classes")
+    assert len(goal.paint) == len(colours)
+
+
+def test_a_blend_two_pixels_wide_is_an_edge_and_another_colour_is_an_outline():
+    labels = np.tile(np.repeat([0, 2, 1], [40, 2, 22]), (32, 1))
+    for rim, classes in (((128, 0, 128), 2), ((0, 255, 0), 3)):
+        assert len(c.load_goal(write("g.png", np.uint8([*COLOURS[1:3], rim])[labels])).paint) == classes
+
+
+def test_thin_lines_make_no_second_class_where_they_cross():
+    lines = (np.indices((96, 96)) % 20 == 3).any(0)
+    assert c.load_goal(write("g.png", cv2.GaussianBlur(~lines * np.uint8(255), (0, 0), 1))).dtype == bool
+
+
+@pytest.mark.parametrize("form", ["numbers", "colours on a layer"])
+def test_single_pixels_may_be_the_samples_of_many_classes(form):
+    labels = np.zeros(SIZE, np.uint8)
+    labels[::4, ::4] = np.arange(18 * 24).reshape(18, 24) % 32 + 1
+    colours = np.random.default_rng(0).integers(0, 256, (33, 4), np.uint8) | np.uint8([0, 0, 0, 255])
+    colours[0] = 0
+    pixels, unpainted = (labels, 0) if form == "numbers" else (colours[labels], "auto")
+    goal = c.load_goal(write("g.png", pixels), unpainted=unpainted)
+    assert same(goal.mask, labels == 0) and same(
+        goal.paint.apply(goal)[labels > 0], pixels[labels > 0][..., :3] if pixels.ndim == 3 else pixels[labels > 0]
+    )

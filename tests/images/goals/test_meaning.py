@@ -1,5 +1,6 @@
 import copy
 import pickle
+import re
 
 import cv2
 import numpy as np
@@ -8,6 +9,7 @@ import tifffile
 
 import cbrshell as c
 from cbrshell.images.goals import read_examples, reconciled, with_paint
+from cbrshell.images.goals.meaning.checking import check_classes
 
 from .scenes import (
     COLOURS,
@@ -173,3 +175,41 @@ def test_parts_and_copies_keep_their_paint_and_results_do_not(labels):
     for kept in (goal[5:, ::2], goal.copy(), copy.deepcopy(goal), pickle.loads(pickle.dumps(goal)), goal.T):
         assert kept.paint.colours == goal.paint.colours
     assert all(getattr(made, "paint", None) is None for made in (goal == 1, goal + 1, ~goal, goal.max(0)))
+
+
+def test_one_label_on_void_is_told_so():
+    with pytest.raises(c.CbrError, match="only one class is painted.*--unpainted none"):
+        read(write("g.png", np.uint8([255, 1, 1])[LABELS]), photograph(LABELS))
+
+
+@pytest.mark.parametrize(
+    ("levels", "reading"),
+    [
+        ((40, 150, 180, 180, 150), "Every label but"),
+        ((40, 120, 120, 170, 230), "give --labels instances"),
+        ((40, 100, 160, 220), "There are 4 classes.*--labels instances"),
+        ((120, 10, 40, 70, 170, 200, 230), "There are 7 classes"),
+        ((40, 70, 70, 70, 70, 220, 220, 220, 220), "Every label but"),
+    ],
+)
+def test_labels_in_one_piece_are_classes_if_the_image_tells_them_apart(levels, reading):
+    labels = discs(len(levels) - 1)
+    try:
+        found = read(write("g.png", labels), photograph(labels, levels)).reading
+    except c.CbrError as error:
+        found = str(error)
+    assert re.search(reading, found)
+
+
+def test_learning_notices_strokes_and_instances_that_were_loaded_without_their_image():
+    for labels, objects, option in ((STROKES, LABELS, "unpainted"), (discs(3), discs(3), "labels")):
+        image = photograph(objects, (60, 180))
+        with pytest.raises(c.CbrError, match=f"give load-goal its :image.*:{option}"):
+            c.learn(image, c.load_goal(write("g.png", labels)), generations=1)
+        check_classes([image], [c.load_goal("g.png", **{option: "none" if option == "unpainted" else "classes"})])
+    check_classes([photograph(LABELS)], [c.load_goal(write("g.png", LABELS))])
+
+
+def test_a_dark_photograph_and_its_mask_are_known_to_be_swapped():
+    with pytest.raises(c.CbrError, match="swapped"):
+        read(write("g.png", photograph(LABELS) // 32), LABELS)

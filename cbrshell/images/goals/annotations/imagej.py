@@ -17,7 +17,8 @@ from cbrshell.images.goals.annotations.shapes import MAX_BYTES, Shape, as_points
 from cbrshell.support.arrays import Array
 from cbrshell.support.lazy import deferred
 
-_AUTOMATIC_NAME = re.compile(r"(?:(\d{4,5})-)?\d{4,5}-\d{4,5}(?:-\d+)*|\d*")  # the slice, then y and x
+# ImageJ's is the slice, then y and x; roifile's is a UUID; others only count.
+_AUTOMATIC_NAME = re.compile(r"(?:(\d{4,5})-)?\d{4,5}-\d{4,5}(?:-\d+)*|[\d_-]*|[\da-f]{8}(?:-[\da-f]{4}){4}[\da-f]{8}")
 _COPY = re.compile(r"(?<=\D)(-\d{1,9})+$")  # what ImageJ adds to a name that is taken
 _POINTS_AFTER = {0: 1, 1: 1, 2: 2, 3: 3, 4: 0}  # each step of a Java path: move, line, two curves and close
 _MOVE = 0
@@ -52,8 +53,11 @@ def _unzipped(content: bytes) -> list[Any]:
 
 def shapes_by_slice(regions: list[Any], stack: Stack | None) -> dict[int, list[Shape]]:
     shapes = defaultdict(list)
-    for region, label in zip(regions, _labels(regions), strict=True):
-        shapes[_slice_of(region, stack) if stack and len(stack) > 1 else 0].append(_shape(region, label))
+    labels = _labels(regions)
+    are_own = len(set(labels)) == len(labels) and not any(region.group for region in regions)
+    for region, label in zip(regions, labels, strict=True):
+        shape = _shape(region, label)._replace(may_name_object=are_own)
+        shapes[_slice_of(region, stack) if stack and len(stack) > 1 else 0].append(shape)
     return dict(sorted(shapes.items()))
 
 
@@ -106,7 +110,10 @@ def _shape(region: Any, label: str) -> Shape:
         rounding = np.ptp(corners, axis=0) if kind == "OVAL" else np.full(2, region.rounded_rect_arc_size)
         return Shape(label, partial(outlines.rounded_box, corners, rounding))
     points = as_points(region.coordinates())
-    if kind in ("POLYGON", "FREEHAND", "TRACED"):
+    is_area = kind in ("POLYGON", "FREEHAND", "TRACED")
+    if region.options & roifile.ROI_OPTIONS.SPLINE_FIT and len(points) > 2:
+        points = outlines.spline(points, is_closed=is_area)
+    if is_area:
         return Shape(label, partial(outlines.filled, [points]))
     if kind == "POINT":
         return Shape(label, partial(outlines.dots, points), is_stroke=True)

@@ -12,6 +12,7 @@ from cbrshell.support.lazy import cv2
 
 CURVE_STEPS = 32
 MAX_CROSSINGS = 20_000_000  # of an outline with the rows of its image
+_SWEEPS, _LEAST_STEP = 30, 0.001
 _NUDGE = 1e-8  # a centre that is on an edge counts as left of it
 
 
@@ -53,6 +54,24 @@ def curve(controls: Array) -> Array:
     along, degree = np.linspace(0, 1, CURVE_STEPS + 1)[1:, None], len(controls) - 1
     terms = [math.comb(degree, k) * along**k * (1 - along) ** (degree - k) * point for k, point in enumerate(controls)]
     return np.sum(terms, axis=0)
+
+
+def spline(knots: Array, is_closed: bool) -> Array:
+    """Points along ImageJ's cubic spline, whose parameter advances by the square root of each distance."""
+    knots = np.vstack([knots, knots[:1]]) if is_closed else knots
+    chords = np.diff(knots, axis=0)
+    steps = np.sqrt(np.linalg.norm(chords, axis=1, keepdims=True)).clip(_LEAST_STEP)
+    earlier = np.roll(steps, 1, axis=0)
+    turns, bends = 6 * (chords / steps - np.roll(chords / steps, 1, axis=0)), np.zeros_like(chords)
+    for _ in range(_SWEEPS):  # Jacobi's method gives the second derivatives, and halves their error each time
+        bends = (turns - earlier * np.roll(bends, 1, axis=0) - steps * np.roll(bends, -1, axis=0)) / (
+            2 * (earlier + steps)
+        )
+        bends[0] *= is_closed  # an open one is straight at both ends
+    along = np.linspace(0, 1, CURVE_STEPS, endpoint=False)[:, None, None]
+    sag = ((1 - along) ** 3 - (1 - along)) * bends + (along**3 - along) * np.roll(bends, -1, axis=0)
+    points = knots[:-1] + along * chords + sag * steps**2 / 6
+    return np.vstack([*points.swapaxes(0, 1), knots[-1:]])
 
 
 def dots(points: Array, size: Size) -> Patch:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -18,9 +18,11 @@ from cbrshell.support.arrays import Array
 MAX_BYTES = 1 << 29  # of an annotation file, unpacked
 MAX_COORDINATE = 1_000_000
 MAX_LAYERS = 2_000  # times its pixels, that the boxes of an image's shapes may cover
-_GROUNDS = ("background", "bg")
-_IGNORED = ("ignore", "ignored", "void", "unlabeled", "unlabelled", "unpainted")
+_GROUNDS = ("background", "bg", "outside")
+_IGNORED = ("ignore", "ignored", "unlabeled", "unlabelled", "unpainted")  # but not "void", which is also a pore
 _CLASS_WORDS = ("class", "label", "phase", "type", "group", "grade", "category")  # "phase 2" is not the second object
+_NUMBERED = re.compile(r"(.*[^\d\s_-])[\s_-]*(\d{1,9})")
+_LONG_COUNT, _INITIALS = 5, 2  # labels, and letters
 
 Size = tuple[int, int]  # height and width
 
@@ -41,6 +43,7 @@ class Shape(NamedTuple):
     label: str  # empty if it has none
     pixels: Callable[[Size], Patch]
     is_stroke: bool = False  # a line or a point, which outlines nothing
+    may_name_object: bool = False  # its label may be its own name, and not that of a class
 
 
 @contextmanager
@@ -50,6 +53,8 @@ def parsing(path: PathLike) -> Iterator[None]:
         yield
     except CbrError as error:
         raise CbrError(f"cannot read {path}: {error}") from None
+    except UnicodeDecodeError:
+        raise CbrError(f"cannot read {path}: its text is not in UTF-8; save it again in that encoding") from None
     except Exception as error:  # any field may be missing or of another type, and parsers raise many kinds
         problem = f"{error} is missing" if isinstance(error, KeyError) else str(error)[:100] or type(error).__name__
         raise CbrError(f"cannot read {path}: the file is damaged ({problem})") from None
@@ -101,16 +106,27 @@ def _mark(label: str) -> Mark:
 
 
 def without_counters(drawings: Sequence[Sequence[Shape]]) -> dict[str, str]:
-    """The class of each label that only counts its objects, as cell_1 and cell_2 do."""
-    counts = [Counter(shape.label for shape in shapes) for shapes in drawings]
-    stems = {label: re.sub(r"(?<![\d\s_-])[\s_-]*\d{1,9}$", "", label) for each in counts for label in each}
-    repeated = {stems[label] for each in counts for label, count in each.items() if count > 1 and stems[label] != label}
-    sharing = Counter(stems.values())
+    """The class of each label that only counts its objects, as cell_1 and cell_2 do, and CD4 and CD8 do not."""
+    numbered: dict[str, dict[str, int]] = defaultdict(dict)
+    repeated: set[str] = set()
+    for shapes in drawings:
+        for label, count in Counter(shape.label for shape in shapes).items():
+            if found := _NUMBERED.fullmatch(label):
+                numbered[found[1]][label] = int(found[2])
+                repeated |= {found[1]} if count > 1 else set()
     return {
         label: stem
-        for label, stem in stems.items()
-        if stem and sharing[stem] > 1 and stem not in repeated and stem.casefold() not in _CLASS_WORDS
+        for stem, numbers in numbered.items()
+        if stem not in repeated and stem.casefold() not in _CLASS_WORDS and _are_counters(stem, list(numbers.values()))
+        for label in numbers
     }
+
+
+def _are_counters(stem: str, numbers: list[int]) -> bool:
+    """A count has few gaps. If it is short, it starts at the beginning, and follows a word."""
+    is_dense = max(numbers) - min(numbers) < 2 * len(numbers)
+    is_from_start = len(numbers) > 1 and min(numbers) <= 1 and len(stem) > _INITIALS
+    return is_dense and (len(numbers) >= _LONG_COUNT or is_from_start)
 
 
 def draw(shapes: Sequence[Shape], size: Size, is_layered: bool) -> Marked:
@@ -136,4 +152,10 @@ def draw(shapes: Sequence[Shape], size: Size, is_layered: bool) -> Marked:
     if shapes and not places.any():
         raise CbrError("none of its shapes is within its image, which is {1}x{0}".format(*size))
     is_sample = shows_background or all(shape.is_stroke for shape in shapes)
-    return Marked(marks, places, areas_of(places, len(marks)), is_drawn_on_samples=is_sample)
+    return Marked(
+        marks,
+        places,
+        areas_of(places, len(marks)),
+        is_drawn_on_samples=is_sample,
+        may_name_objects=all(shape.may_name_object for shape in shapes),
+    )

@@ -114,7 +114,10 @@ class Classes:
         ground = roles.background_of_objects(legend, painted) if self._back is None else self._back
         is_sample = self._has_strokes() and legend.marks[ground] != CLEAR
         is_open = self._labels == "auto" and self._front is None and not is_sample
-        if not (is_many or self._labels == "instances" or (is_open and roles.are_instances(legend, painted, ground))):
+        verdict = is_many or self._labels == "instances" or (is_open and roles.are_instances(legend, painted, ground))
+        if verdict is None:
+            self.remarks.append("each label is taken as a class (--labels instances makes each one object)")
+        if not verdict:
             return None
         self.are_instances = True
         self.unpainted = [place for place in self.unpainted if place != ground]

@@ -17,6 +17,9 @@ RIM = 3  # pixels from a mark's outline to where its surroundings are looked at
 SPECK = 0.1  # of a label's largest piece: a smaller one is a fragment
 BRUSH, BRUSHES_ACROSS = 11, 40  # the widest usual brush: in pixels, and in a large image
 BINS = 32
+QUARTILES = (0.25, 0.5, 0.75)
+TWIN = 0.5  # interquartile ranges: marks whose looks reach each other within so many can hardly be told apart
+SAME_HUE = 0.5  # a cosine
 TINY = 1e-12  # in place of a spread of 0
 FEW_OBJECTS = 0.1  # of the share of object-like pixels that labelled images have beyond that of their background
 
@@ -80,14 +83,26 @@ def likest(scenes: Sequence[Scene], places: list[int], ground: int) -> int:
     return places[int(np.argmin(gaps))]
 
 
-def variety(scenes: Sequence[Scene], places: list[int], ground: int) -> float:
-    """How much the marks' looks vary, over how far they are from the `ground`'s. Objects of one kind give little."""
-    samples = [_gathered(scenes, place) for place in [ground, *places]]
-    base, *looks = (np.median(sample, 0) for sample in samples if len(sample))
-    if len(looks) < 2:
-        return np.inf
+class Likeness(NamedTuple):
+    """How some marks compare in the images."""
+
+    variety: float  # how much their looks vary, over how far they are from the ground's; one kind of object has little
+    twins: float  # the share of them that can hardly be told from another
+    are_of_one_hue: bool  # they differ from the ground in the same way, only more or less
+
+
+def likeness(scenes: Sequence[Scene], places: list[int], ground: int) -> Likeness:
+    base, *samples = (sample for place in [ground, *places] if len(sample := _gathered(scenes, place)))
+    if len(samples) < 2:
+        return Likeness(np.inf, 0, False)
+    low, looks, high = np.stack([np.quantile(each, QUARTILES, axis=0) for each in samples], 1) - np.median(base, 0)
     usual = np.median(looks, 0)
-    return float(np.linalg.norm(looks - usual, axis=1).mean() / max(float(np.linalg.norm(usual - base)), TINY))
+    variety = np.linalg.norm(looks - usual, axis=1).mean() / max(float(np.linalg.norm(usual)), TINY)
+    reach = TWIN * (high - low)
+    are_twins = (np.abs(looks[:, None] - looks) <= reach[:, None] + reach).all(2)
+    levels = looks[:, : looks.shape[1] // 3]  # without the roughnesses
+    hues = levels / np.linalg.norm(levels, axis=1, keepdims=True).clip(TINY)
+    return Likeness(float(variety), float(np.mean(are_twins.sum(1) > 1)), bool((hues @ hues.T).min() > SAME_HUE))
 
 
 def is_one_piece(places: Array, place: int) -> bool:

@@ -1,10 +1,9 @@
 """From the marks of classes to the paint of masks, and back."""
 
-import shlex
 from collections.abc import Sequence
 
-from cbrshell.images.goals.marks import BACKGROUND, CLEAR, OUTSIDE, SMALL, Mark, grey, lightness, listed
-from cbrshell.images.goals.meaning.classes import Classes
+from cbrshell.images.goals.marks import BACKGROUND, CLEAR, OUTSIDE, SMALL, Mark, as_option, grey, lightness, listed
+from cbrshell.images.goals.meaning.classes import Classes, word
 from cbrshell.images.paint import BLACK, WHITE, Colour, Paint, default_colours
 
 
@@ -13,13 +12,17 @@ class GoalPaint(Paint):
 
     legend: list[Mark]  # the mark of each class; a blank goal has only one
     is_guessed = False  # the foreground was taken to be the smaller class
+    is_unchecked = False  # only an image could have shown that the classes are strokes or instances, and none was given
 
 
 def paint_for(classes: Classes) -> GoalPaint:
     marks = [classes.legend.marks[group[0]] for group in classes.groups if group]
     if classes.are_instances:
         return paint_of([Mark(colour) for colour in default_colours(2)])
-    return paint_of(marks, classes.is_guessed)
+    paint, options = paint_of(marks, classes.is_guessed), classes.options
+    is_open = word(options.unpainted) == word(options.labels) == word(options.background) == "auto"
+    paint.is_unchecked = is_open and len(marks) > 2 and not (classes.legend.images or classes.unpainted)
+    return paint
 
 
 def reading_of(classes: Classes, paint: Paint) -> str:
@@ -34,9 +37,7 @@ def reading_of(classes: Classes, paint: Paint) -> str:
         others = listed([f"{mark} ({share})" for mark, share in zip(marks[1:], shares[1:], strict=True)])
         start = f"There are {len(marks)} classes: {others} on {ground}; --background overrides that"
         if not classes.unpainted:
-            start += (
-                f", and if they are only strokes, give --unpainted {shlex.quote(str(marks[0]).removeprefix('label '))}"
-            )
+            start += f", and if they are only strokes, give --unpainted {as_option(marks[0])}"
     else:
         ground = ground if len(classes.groups[0]) == 1 else "the rest"
         override = "--background" if paint.names else "--foreground dark or light"

@@ -3,21 +3,21 @@
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.images.goals.marks import BACKGROUND, CLEAR, IGNORED, OBJECTS, OUTSIDE, Mark, ground_of, shade
+from cbrshell.images.goals.marks import BACKGROUND, CLEAR, IGNORED, OBJECTS, OUTSIDE, Mark, as_option, ground_of, shade
 from cbrshell.images.goals.meaning.legend import Legend
-from cbrshell.images.goals.meaning.looks import MOST_IMAGES, is_narrow, is_one_piece, standing_out, variety
+from cbrshell.images.goals.meaning.looks import MOST_IMAGES, is_narrow, is_one_piece, likeness, standing_out
 from cbrshell.images.goals.pictures.plain import is_void
-from cbrshell.images.paint import MAX_CLASSES
 from cbrshell.support.arrays import Array
 
 CANVAS = 0.5  # the least share of the pixels that strokes leave unpainted
 # A mark that stands out less than this from what is beside it outlines nothing. A stroke on the background stands out
 # somewhat, since objects lie beside it; so may a wide layer, whose outline is vague.
-NOTHING, STROKE = 0.1, 0.4
+NOTHING, STROKE, DOUBTFUL = 0.1, 0.4, 0.6
 LITTLE = 0.1  # a share of the pixels, or of the usual label's area
 SEVERAL = 5  # labels in one goal; fewer may well be classes that each happen to be in one piece
 WHOLE = 0.8  # the share of instance labels that are in one piece: objects may hide parts of each other
-SAME_LOOK, MIXED_LOOKS = 0.1, 0.44  # the `variety` of objects that are surely of one kind, and that may not be
+SAME_LOOK, SIMILAR_LOOKS = 0.1, 0.3  # the variety of objects that are of one kind: however few, and if they are several
+MOST_TWINS = 0.75  # the share of labels that look like another; classes would be told apart
 DOMINANT = 3  # times the median label's area: a background of objects is at least so large
 
 
@@ -49,11 +49,11 @@ def check_two_classes(legend: Legend, classes: list[int]) -> None:
     """Refuse black or white alone on the grey that means "not painted"."""
     larger, smaller = sorted(classes, key=lambda place: -legend.totals[place])
     ground, painted = legend.marks[larger], legend.marks[smaller]
-    if shade(ground) == "grey" and shade(painted) in ("black", "white"):
+    if shade(ground) == "grey" and shade(painted) in ("black", "white") and _is_full_scale(painted):
         other = "black" if shade(painted) == "white" else "white"
         raise CbrError(
             f"only one class is painted in {legend.names[0]}: {painted}, on the grey that means unpainted. Paint the "
-            f"other class in {other} or, if the grey is the background, give --background '{ground}'"
+            f"other class in {other} or, if the grey is the background, give --background {as_option(ground)}"
         )
 
 
@@ -100,9 +100,18 @@ def has_strokes(legend: Legend, labels: list[int], ground: int) -> bool:
     large = [place for place in labels if legend.totals[place] > LITTLE * areas.mean()]
     places = legend.scenes[0].places
     are_objects = len(labels) >= SEVERAL and all(is_one_piece(places, place) for place in labels)
+    if are_objects and likeness(legend.scenes, labels, ground).twins > MOST_TWINS:
+        return False
     is_brushed = areas.sum() < LITTLE * legend.totals.sum() or is_narrow(places != ground)
-    limit = STROKE if is_brushed and not are_objects else NOTHING
-    return any(standing_out(legend.scenes, place, ground) < limit for place in large)
+    effects = sorted(standing_out(legend.scenes, place, ground) for place in large)
+    if are_objects or not is_brushed:
+        return effects[0] < NOTHING
+    if STROKE <= effects[0] < min(DOUBTFUL, effects[-1] / DOMINANT):
+        raise CbrError(
+            f"{legend.listed(labels)} may be strokes on {legend.marks[ground]}, or fully painted, thin objects: "
+            f"give --unpainted {as_option(legend.marks[ground])} if they are strokes, and otherwise --unpainted none"
+        )
+    return effects[0] < STROKE
 
 
 def background_of_objects(legend: Legend, classes: list[int]) -> int:
@@ -114,32 +123,41 @@ def background_of_objects(legend: Legend, classes: list[int]) -> int:
     return max(classes, key=lambda place: legend.totals[place])
 
 
-def are_instances(legend: Legend, classes: list[int], ground: int) -> bool:
-    """Whether each label is one object: it is in one piece, on a background, and looks like the others."""
+def are_instances(legend: Legend, classes: list[int], ground: int) -> bool | None:
+    """Whether each label is one object: it is in one piece, on a background, and looks like the others.
+
+    None if they are taken as classes, but might be objects that are plainly unlike.
+    """
     labels = [place for place in classes if place != ground]
     marks = [legend.marks[place] for place in labels]
-    if OBJECTS in marks or len(labels) >= MAX_CLASSES:
-        return True
-    if len(labels) < 2 or any(mark.name and not mark.name.startswith("#") for mark in marks):
+    are_named = any(mark.name for mark in marks)
+    if len(labels) < 2 or (are_named and not all(goal.may_name_objects for goal in legend.goals)):
         return False
     counts = np.count_nonzero(legend.areas[:, labels], axis=1)
-    is_few = counts.max() < SEVERAL
-    is_counted = all(mark.is_label for mark in marks) or len(labels) > counts.max()
-    if is_few and not (is_counted and legend.images) or not _are_whole(legend, labels, counts):
+    if not _are_whole(legend, labels, counts):
         return False
+    is_few, is_on_layer = counts.max() < SEVERAL, legend.marks[ground] == CLEAR
     is_scattered = legend.totals[ground] > DOMINANT * np.median(legend.totals[labels])
     if not legend.images:
-        return bool(is_scattered and legend.marks[ground] != CLEAR)
-    mixture = variety(legend.scenes, labels, ground)
-    if mixture < SAME_LOOK or is_few or not is_scattered:
-        return mixture < SAME_LOOK
-    if legend.marks[ground] == CLEAR or mixture < MIXED_LOOKS:
-        return mixture < MIXED_LOOKS
-    if len(counts) > 1:
+        return bool(is_scattered and not (is_few or is_on_layer or are_named))
+    if is_few and not (are_named or all(mark.is_label for mark in marks) or len(labels) > counts.max()):
+        return None  # a few colours are seldom used to count objects
+    looks = likeness(legend.scenes, labels, ground)
+    if looks.variety < SAME_LOOK:
+        return True
+    if are_named or not (is_scattered and (looks.are_of_one_hue or looks.twins > MOST_TWINS)):
+        return False
+    are_similar, are_twins = looks.variety < SIMILAR_LOOKS, looks.twins > MOST_TWINS and not is_on_layer
+    if (are_similar and are_twins and len(labels) > 2) if is_few else (are_similar or are_twins):
+        return True
+    if len(counts) > 1:  # classes recur from goal to goal, and objects come in any number
         return bool(np.ptp(counts) > len(labels) / DOMINANT or len(labels) > 2 * counts.max() - 2)
+    if is_on_layer or (is_few and not looks.twins):
+        return None
     raise CbrError(
-        f"each of the {len(labels)} labels of {legend.names[0]} is in one piece, but they do not look alike: give "
-        "--labels instances if each is an object of the foreground, or --labels classes if each is a class"
+        f"each of the {len(labels)} labels of {legend.names[0]} is in one piece, and they look neither the same nor "
+        "plainly different: give --labels instances if each is an object of the foreground, or --labels classes if "
+        "each is a class"
     )
 
 

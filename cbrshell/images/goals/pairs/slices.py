@@ -1,7 +1,7 @@
 """Reading one pair of files, in any form, as those of their slices that are labelled."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,14 +15,10 @@ from cbrshell.images.goals.annotations.shapes import Shape, Size, check_size, dr
 from cbrshell.images.goals.marks import Marked
 from cbrshell.images.goals.pairs.pairing import is_annotation
 from cbrshell.images.goals.pairs.sources import Source, is_json
-from cbrshell.images.goals.pictures.census import scattered
-from cbrshell.images.goals.pictures.overpainting import is_copy, read_overpainted
-from cbrshell.images.goals.pictures.plain import in_eight_bits, read_picture
+from cbrshell.images.goals.pictures.kinds import are_swapped, plain_or_overpainted
 from cbrshell.images.goals.pictures.tones import NotAGoal
 from cbrshell.images.stacks import open_stack
 from cbrshell.support.arrays import Array
-
-MANY_LEVELS = 16  # more than a mask has
 
 
 class Drawing(NamedTuple):
@@ -165,36 +161,10 @@ def _marked(source: Source, raw: Raw, image: Array | None) -> Marked:
         sizes = ["{1}x{0}".format(*array.shape) for array in (raw.pixels, image)]
         raise CbrError(f"the goal {source.goal} is {sizes[0]}, but its image {source.image or 'array'} is {sizes[1]}")
     try:
-        marked = _plain_or_overpainted(raw, image)
+        marked = plain_or_overpainted(raw, image)
     except NotAGoal as error:
         hint = "A painted copy of an image needs :image" if image is None else "Give the image first, then its goal"
         raise CbrError(f"{source.goal} is not a goal: {error}; is it the image? {hint}") from None
-    if image is not None and _levels(image) <= 2 and _levels(raw.pixels) > MANY_LEVELS and not marked.is_exact:
-        raise CbrError(f"{source.image} has two tones and {source.goal} has many: image and goal seem to be swapped")
+    if image is not None and are_swapped(raw.pixels, marked, image):
+        raise CbrError(f"{source.image} has few tones and {source.goal} has more: image and goal seem to be swapped")
     return marked
-
-
-def _levels(pixels: Array) -> int:
-    """About how many values the first channel takes."""
-    values = np.atleast_3d(pixels)[..., 0]
-    return len(np.unique(values[np.unravel_index(scattered(values.size), values.shape)]))
-
-
-def _plain_or_overpainted(raw: Raw, image: Array | None) -> Marked:
-    pixels, alpha = (raw.pixels[..., :-1], raw.pixels[..., -1]) if raw.has_alpha else (raw.pixels, None)
-    pixels = pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
-    if image is None or pixels.shape[2:] not in ((), (3,)) or (alpha is not None and alpha.min() < alpha.max()):
-        return read_picture(pixels, alpha, raw.palette)
-
-    def copy() -> Array:
-        return in_eight_bits(pixels) if raw.palette is None else raw.palette[:, :3][pixels]
-
-    try:
-        plain = read_picture(pixels, alpha, raw.palette)
-    except NotAGoal:
-        return read_overpainted(copy(), image)
-    if not plain.is_exact and is_copy(copy(), image):  # a dark photograph, or a white page, passes for plain
-        with suppress(NotAGoal):
-            overpainted = read_overpainted(copy(), image)
-            return overpainted if len(overpainted.marks) > 1 else plain
-    return plain

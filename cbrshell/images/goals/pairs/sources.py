@@ -19,9 +19,13 @@ class Source(NamedTuple):
     data: Any = None  # of a JSON file: LabelMe's object, or a `Coco` and its `Entry`
 
     @property
+    def is_coco(self) -> bool:
+        return isinstance(self.data, tuple)
+
+    @property
     def may_be_unlabelled(self) -> bool:
         """COCO does not tell an image that has no objects from one that nobody has labelled yet."""
-        return isinstance(self.data, tuple) and not self.data[1].annotations
+        return self.is_coco and not self.data[1].annotations
 
 
 def annotation_in(path: Path) -> dict[str, Any] | Coco | None:

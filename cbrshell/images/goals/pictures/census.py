@@ -11,6 +11,7 @@ from cbrshell.support.lazy import cv2
 
 TRANSPARENT = -(2**62)  # the value of a transparent pixel, which is below all others
 SAMPLE = 100_000  # about the most pixels whose surroundings are looked at
+SAMPLE_OF_A_VALUE = 1000  # so that a goal of few values is read quickly
 LEAST_SAMPLED = 50  # a value that a regular sample would meet fewer times than this is sought out
 
 
@@ -68,7 +69,7 @@ def scattered(size: int, most: int = SAMPLE) -> Array:
 
 def sample_spots(census: Census) -> Array:
     """Pixels of every value, however rare."""
-    spots = scattered(census.places.size)
+    spots = scattered(census.places.size, min(SAMPLE, SAMPLE_OF_A_VALUE * len(census.values)))
     is_rare = census.counts * len(spots) < LEAST_SAMPLED * census.places.size
     if len(spots) == census.places.size or not is_rare.any():
         return spots

@@ -8,7 +8,8 @@ from cbrshell.images.depth import BAND
 from cbrshell.images.goals.marks import OUTSIDE, Mark, Marked, areas_of
 from cbrshell.images.goals.pictures.blends import along, bleed, distances, off_line
 from cbrshell.images.goals.pictures.census import scattered, windows
-from cbrshell.images.goals.pictures.tones import CHANCE, NotAGoal
+from cbrshell.images.goals.pictures.survey import CHANCE
+from cbrshell.images.goals.pictures.tones import NotAGoal
 from cbrshell.images.paint import MAX_CLASSES
 from cbrshell.support.arrays import Array
 from cbrshell.support.lazy import cv2
@@ -121,8 +122,9 @@ def _paints(colours: Array, originals: Array, is_flat: Array, limit: float, is_l
         is_paint = np.abs(colours - paint).max(1) <= reach
         if is_paint.sum() <= fewest or len(bins) > len(colours) * (1 - RARE):
             break
-        off = [off_line(colours, other, paint) - (not is_lossless) * bleed(other, paint) for other in paints]
-        is_blend = np.min([off_line(colours, originals, paint), *off], axis=0) <= slack
+        is_blend = off_line(colours, originals, paint) <= slack
+        for other in paints:
+            is_blend |= off_line(colours, other, paint) <= (slack if is_lossless else limit + bleed(other, paint))
         if not is_lossless:
             is_blend |= _hue(colours) @ _hue(paint) > SAME_HUE
         is_covered = is_blend & (along(colours, originals, paint) > 1 / 2)

@@ -5,18 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cbrshell.images.goals.marks import CLEAR, NOISE, OBJECTS, SMALL, Mark, Marked, areas_of, ground_of
-from cbrshell.images.goals.pictures.blends import distances
+from cbrshell.images.goals.pictures.blends import FEW, distances
 from cbrshell.images.goals.pictures.census import TRANSPARENT, Census, looked_up, take_census
 from cbrshell.images.goals.pictures.edges import tone_places
-from cbrshell.images.goals.pictures.tones import (
-    CHANCE,
-    MOST_TONES,
-    RINGING,
-    NotAGoal,
-    Survey,
-    find_tones,
-    survey,
-)
+from cbrshell.images.goals.pictures.survey import CHANCE, Survey, survey
+from cbrshell.images.goals.pictures.tones import EXACT, MOST_TONES, RINGING, NotAGoal, find_tones
 from cbrshell.images.paint import MAX_CLASSES
 from cbrshell.support.arrays import Array
 
@@ -30,7 +23,8 @@ def is_void(number: int | None, others: list[int]) -> bool:
     """Whether a number stands far from small ones, as a sign for "not labelled"."""
     if number is None or not others:
         return False
-    return number < 0 or (number in VOIDS and 0 < max(others) < min(max(SMALL, 2 * len(others)), number - 1))
+    small = NOISE if len(others) == 1 else max(SMALL, 2 * len(others))  # 20 and 255 are a dark tone and a light one
+    return number < 0 or (number in VOIDS and 0 < max(others) < min(small, number - 1))
 
 
 def read_picture(pixels: Array, alpha: Array | None, palette: Array | None) -> Marked:
@@ -44,10 +38,10 @@ def read_picture(pixels: Array, alpha: Array | None, palette: Array | None) -> M
     if is_clear.all():
         return Marked([CLEAR], np.zeros(pixels.shape[:2], np.uint8), np.array([census.places.size]))
     values = _values(census.values, is_clear, palette, is_colour=pixels.ndim == 3)
-    lie = survey(census, values.colours) if np.count_nonzero(~is_clear) > 2 else None
-    if not _is_exact(values, lie):
+    is_two = np.count_nonzero(~is_clear) <= 2 and np.count_nonzero(values.colours[~is_clear].min(1) > OFF_WHITE) < 2
+    if not is_two and not _is_exact(values, census.counts, lie := survey(census, values.colours)):
         colours = values.colours.astype(np.float32)
-        tones = find_tones(colours, census.counts * ~is_clear, lie or survey(census, colours))
+        tones = find_tones(colours, census.counts * ~is_clear, lie)
         if len(tones) < np.count_nonzero(~is_clear):
             return _blurred(census, colours, is_clear, tones)
     marks = [values.mark(place) for place in range(len(is_clear))]
@@ -97,7 +91,7 @@ def _as_integers(pixels: Array) -> Array:
     if pixels.dtype == bool:
         return pixels.view(np.uint8)
     if pixels.ndim == 3 and pixels.shape[2] != 3:
-        raise NotAGoal(f"it has {pixels.shape[2]} channels")
+        raise NotAGoal(f"it has {pixels.shape[2]} channels (if they are slices, save it with the axes ZYX)")
     if pixels.dtype == np.uint8 or (pixels.ndim == 2 and pixels.dtype.kind != "f"):
         return pixels
     if not np.isfinite([pixels.min(), pixels.max()]).all():
@@ -113,19 +107,30 @@ def in_eight_bits(pixels: Array) -> Array:
     return np.rint(pixels.clip(0) * np.float32(scale)).astype(np.uint8)
 
 
-def _is_exact(values: _Values, lie: Survey | None) -> bool:
+def _is_exact(values: _Values, counts: Array, lie: Survey) -> bool:
     """Whether every value was plainly painted as it is, and none comes of noise or of blending."""
     is_painted = ~values.is_clear
-    colours = values.colours[is_painted]
-    plain = 1 if lie is None else lie.is_plain[is_painted].mean()
+    colours, is_tidy = values.colours[is_painted], lie.is_tidy[is_painted]
     numbers = [] if values.numbers is None else np.sort(values.numbers[is_painted]).tolist()
     has_void = bool(numbers) and is_void(numbers[-1], numbers[:-1])
     are_small = bool(numbers) and numbers[-1] < SMALL and not values.are_indices
-    if (has_void or are_small) and (len(numbers) <= CHANCE or plain >= 1 / 2):
+    if (has_void or are_small) and (len(numbers) <= CHANCE or is_tidy.mean() >= 1 / 2):
         return True
-    if len(colours) <= CHANCE and np.count_nonzero(colours.min(1) > OFF_WHITE) > 1 and max(numbers, default=0) <= 255:
+    if len(colours) > MOST_TONES:
+        return bool(is_tidy.mean() >= MOSTLY_PLAIN)
+    if max(numbers, default=0) <= 255 and _has_ringing(colours, lie.exact[is_painted] > 0):
         return False
-    return bool(plain >= (MOSTLY_PLAIN if len(colours) > MOST_TONES else 1))
+    is_plain = lie.is_plain[is_painted]
+    # Among many plain colours, a few pixels of another are a small sample, since soft edges would make more.
+    return bool((is_plain | ((counts[is_painted] <= CHANCE) & (is_plain.sum() >= FEW))).all())
+
+
+def _has_ringing(colours: Array, has_plateau: Array) -> bool:
+    """Whether two colours are too alike to be meant as different: both white, or one in a sliver beside the other."""
+    if len(colours) <= CHANCE and np.count_nonzero(colours.min(1) > OFF_WHITE) > 1:
+        return True
+    gaps = np.abs(colours[~has_plateau, None] - colours[has_plateau]).max(2)
+    return bool((gaps <= EXACT).any())
 
 
 def _as_objects(marks: list[Mark], census: Census) -> Marked:

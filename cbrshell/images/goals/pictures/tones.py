@@ -1,71 +1,34 @@
 """Finding the tones in which a goal was painted, under JPEG's ringing, dither and soft brush edges."""
 
 import itertools
-from typing import NamedTuple
 
 import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.images.goals.marks import NOISE
 from cbrshell.images.goals.pictures.blends import FEW, distances, nearest, off_blend, off_blends, off_jpeg
-from cbrshell.images.goals.pictures.census import Census, sample_spots, share_of_each, windows
+from cbrshell.images.goals.pictures.survey import APART, CHANCE, CLUSTER, SOLID, THIN, Survey
 from cbrshell.images.paint import MAX_CLASSES
 from cbrshell.support.arrays import Array
 
 MOST_TONES = MAX_CLASSES + 1  # one may mean "unpainted"
-PLATEAU = 5  # pixels on a side: narrower than a brush, wider than a soft edge
-SOLID = 0.1  # the share of a colour's pixels amid their own kind that shows it to be no blend
-THIN = 0.5  # the share of a colour's pixels beside one solid colour alone that shows it to be a thin stroke
 MANY = 8  # tones; the blends of two of more than these are nearly all colours
-CHANCE = 8  # so many pixels can be anything
 EXACT_SHARE = 0.25  # at least this much of a goal is in its very tones, even after JPEG; a photograph has less
 
 # Distances between colours, in levels.
 EXACT = 4  # the tone itself, after rounding through other colour spaces
 DISTINCT = 6  # two colours this near are one, however much they cover
-FLAT = 24  # the most that noise varies within a brush stroke
-CLUSTER = 36  # the reach of one tone's noisy plateaus
 RINGING = 48  # a colour this near a tone is that tone, unless it covers much exactly
 FOREIGN = 32  # further than this from every blend of two tones, a colour is another tone
 
 RARE = 0.01  # of the pixels that no tone explains: fewer make no further tone
 MUCH = 0.02  # of a near tone's plateaus
-APART = 0.25  # of a goal's contrast: nearer than this to a tone, a colour without plateaus is dither or ringing
 PEAK = 0.75  # of the distance of the strangest colours: the tone is sought beyond this, since extremes overshoot
 SHIFTS = 3  # steps of mean shift
 
 
 class NotAGoal(CbrError):
     """The picture has too many tones to be a goal."""
-
-
-class Survey(NamedTuple):
-    """How each of a census's values lies, as shares of its pixels."""
-
-    is_plain: Array  # it is solid, or in thin strokes on a solid one: it was painted so
-    alone: Array  # in a thin stroke, with the commonest colour on both sides
-    exact: Array  # on a plateau of that very value
-    flat: Array  # on a plateau with some noise
-
-
-def survey(census: Census, colours: Array) -> Survey:
-    spots, size = sample_spots(census), len(census.values)
-    around = windows(census.places, spots, PLATEAU)
-    owners = around[:, PLATEAU**2 // 2]
-    is_own = around == owners[:, None]
-    near = around.reshape(-1, PLATEAU, PLATEAU)[:, 1:-1, 1:-1].reshape(len(spots), -1)
-    is_own_near = near == owners[:, None]
-    is_solid = share_of_each(owners, is_own_near.all(1), size) >= SOLID
-    partners = near[np.arange(len(spots)), is_own_near.argmin(1)]
-    has_one_partner = (is_own_near | (near == partners[:, None])).all(1) & is_solid[partners]
-    is_thin = share_of_each(owners, has_one_partner & (is_own_near.sum(1) > 1), size) >= THIN
-    levels = colours.astype(np.uint8)[around.T]
-    is_flat = (levels.max(0) - levels.min(0)).max(1) <= FLAT
-    is_ground = distances(colours, colours[census.counts.argmax()]) <= CLUSTER
-    ring = is_ground[windows(census.places, spots, 3, step=PLATEAU)]
-    is_alone = (ring & ring[:, ::-1]).sum(1) >= 4  # in two directions
-    shares = (share_of_each(owners, is_so, size) for is_so in (is_alone, is_own.all(1), is_flat))
-    return Survey(is_solid | is_thin, *shares)
 
 
 def find_tones(colours: Array, counts: Array, lie: Survey) -> Array:
@@ -111,7 +74,7 @@ def _add_plateaus(tones: list[Array], colours: Array, counts: Array, lie: Survey
 
 def _add_noisy_plateaus(tones: list[Array], colours: Array, counts: Array, lie: Survey) -> None:
     """The middles of clusters of colours that are on plateaus, found by mean shift. A wide, soft edge has no middle."""
-    left = np.flatnonzero(lie.flat)
+    left = np.flatnonzero(lie.flat * counts)
     left = left[nearest(colours[left], np.array(tones))[1] > CLUSTER]
     colours, weights = colours[left], (lie.flat * counts)[left]
     is_open = np.ones(len(left), bool)
@@ -133,7 +96,7 @@ def _add_strokes(tones: list[Array], colours: Array, counts: Array, lie: Survey)
     """The colours of strokes too thin to have a plateau: those that the tones beside them do not blend into."""
     gaps = distances(colours, tones[0])
     off, strays = np.tile(gaps, (2, 1)), np.tile(gaps, (2, 1))  # from any two tones, and from the first with another
-    known = 1
+    known, with_areas = 1, len(tones)
     while len(tones) <= MOST_TONES:
         for new, old in itertools.combinations(reversed(range(len(tones))), 2):
             if new >= known and (old == 0 or len(tones) <= MANY):
@@ -142,18 +105,27 @@ def _add_strokes(tones: list[Array], colours: Array, counts: Array, lie: Survey)
                 off[rows] = np.minimum(off[rows], beside)
                 strays[rows] = np.minimum(strays[rows], np.minimum(beside, off_jpeg(colours, tones[old], tones[new])))
         known, gaps = len(tones), nearest(colours, np.array(tones))[1]
-        is_noisy = np.count_nonzero((off[0] > EXACT) & (gaps < FOREIGN)) > CHANCE * known
+        is_noisy = counts[(off[0] > EXACT) & (gaps < FOREIGN)].sum() > CHANCE * known
         contrast = distances(np.array(tones), tones[0]).max()
         is_strange = (gaps > APART * contrast) & ((strays if is_noisy else off) > (FOREIGN if contrast else NOISE))
-        weights = counts * is_strange * [np.full(len(counts), known <= MANY), lie.alone]
+        weights = counts * is_strange * [(lie.on_edge <= THIN) | (known <= MANY and not is_noisy), lie.alone]
         if 2 < known <= FEW:  # where three tones meet
             weights[0, is_strange[0]] *= off_blends(colours[is_strange[0]], np.array(tones)) > FOREIGN
         if weights[1].sum() < SOLID / 2 * (counts * lie.alone)[distances(colours, tones[0]) > RINGING].sum():
             weights[1] = 0  # only where strokes cross
         which = weights.sum(1).argmax()
         if weights[which].sum() <= max(CHANCE * (known > 1), RARE * counts[gaps > RINGING].sum()):
-            return
+            break
         tones.append(_peak(colours, weights[which], off[which]))
+    if len(tones) < MANY:
+        tones[with_areas:] = [tone for tone in tones[with_areas:] if not _is_paler(tone, tones)]
+
+
+def _is_paler(tone: Array, tones: list[Array]) -> bool:
+    """Whether a stroke's colour is only that of another, where that is too thin to show in full."""
+    ground = tones[0]
+    stronger = [other for other in tones if distances(other, ground) > distances(tone, ground)]
+    return any(min(off_blend(tone, ground, other), off_jpeg(tone, ground, other)) <= FOREIGN for other in stronger)
 
 
 def _peak(colours: Array, counts: Array, off: Array) -> Array:
