@@ -213,3 +213,11 @@ def test_learning_notices_strokes_and_instances_that_were_loaded_without_their_i
 def test_a_dark_photograph_and_its_mask_are_known_to_be_swapped():
     with pytest.raises(c.CbrError, match="swapped"):
         read(write("g.png", photograph(LABELS) // 32), LABELS)
+
+
+@pytest.mark.parametrize("count", [2, 6])
+def test_classes_in_one_piece_may_be_absent_from_some_goals(count):
+    paths = []
+    for k, labels in enumerate((discs(count), discs(count // 2))):
+        paths += [write(f"{k}.png", photograph(labels, np.linspace(40, 230, count + 1))), write(f"g{k}.png", labels)]
+    assert len(read_examples(paths).paint) == count + 1

@@ -92,9 +92,18 @@ class Likeness(NamedTuple):
 
 
 def likeness(scenes: Sequence[Scene], places: list[int], ground: int) -> Likeness:
-    base, *samples = (sample for place in [ground, *places] if len(sample := _gathered(scenes, place)))
-    if len(samples) < 2:
-        return Likeness(np.inf, 0, False)
+    """Marks are compared within each image where they can be, since images differ in their light."""
+    found = [each for scene in scenes if (each := _likeness([scene], places, ground))]
+    if not found:
+        return _likeness(scenes, places, ground) or Likeness(np.inf, 0, False)
+    varieties, twins, hues = zip(*found, strict=True)
+    return Likeness(float(np.median(varieties)), float(np.mean(twins)), any(hues))
+
+
+def _likeness(scenes: Sequence[Scene], places: list[int], ground: int) -> Likeness | None:
+    base, samples = _gathered(scenes, ground), [each for place in places if len(each := _gathered(scenes, place))]
+    if len(samples) < 2 or not len(base):
+        return None
     low, looks, high = np.stack([np.quantile(each, QUARTILES, axis=0) for each in samples], 1) - np.median(base, 0)
     usual = np.median(looks, 0)
     variety = np.linalg.norm(looks - usual, axis=1).mean() / max(float(np.linalg.norm(usual)), TINY)

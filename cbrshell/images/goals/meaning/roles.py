@@ -17,7 +17,7 @@ LITTLE = 0.1  # a share of the pixels, or of the usual label's area
 SEVERAL = 5  # labels in one goal; fewer may well be classes that each happen to be in one piece
 WHOLE = 0.8  # the share of instance labels that are in one piece: objects may hide parts of each other
 SAME_LOOK, SIMILAR_LOOKS = 0.1, 0.3  # the variety of objects that are of one kind: however few, and if they are several
-MOST_TWINS = 0.75  # the share of labels that look like another; classes would be told apart
+FEW_TWINS, MOST_TWINS = 0.5, 0.75  # shares of labels that look like another; classes would be told apart
 DOMINANT = 3  # times the median label's area: a background of objects is at least so large
 
 
@@ -26,10 +26,11 @@ def usual_unpainted(legend: Legend, classes: set[int]) -> list[int]:
     marks = legend.marks
     numbers = {place: mark.number for place, mark in enumerate(marks) if mark.number is not None}
     found = [place for place, mark in enumerate(marks) if mark == IGNORED]
+    is_layer_of_two = CLEAR in marks and len(marks) == 3
     found += [
         place
         for place, number in numbers.items()
-        if is_void(number, [other for other in numbers.values() if other != number])
+        if is_void(number, [other for other in numbers.values() if other != number]) and not is_layer_of_two
     ]
     painted = [place for place, mark in enumerate(marks) if place not in found and mark != CLEAR]
     if CLEAR in marks and len(painted) > 1:
@@ -150,14 +151,13 @@ def are_instances(legend: Legend, classes: list[int], ground: int) -> bool | Non
     are_similar, are_twins = looks.variety < SIMILAR_LOOKS, looks.twins > MOST_TWINS and not is_on_layer
     if (are_similar and are_twins and len(labels) > 2) if is_few else (are_similar or are_twins):
         return True
-    if len(counts) > 1:  # classes recur from goal to goal, and objects come in any number
-        return bool(np.ptp(counts) > len(labels) / DOMINANT or len(labels) > 2 * counts.max() - 2)
-    if is_on_layer or (is_few and not looks.twins):
+    are_distinct = not looks.twins if is_few else looks.twins < FEW_TWINS and len(counts) > 1
+    if is_on_layer or are_distinct:
         return None
     raise CbrError(
-        f"each of the {len(labels)} labels of {legend.names[0]} is in one piece, and they look neither the same nor "
-        "plainly different: give --labels instances if each is an object of the foreground, or --labels classes if "
-        "each is a class"
+        f"each of the {len(labels)} labels of {legend.names[counts.argmax()]} is in one piece, and they look neither "
+        "the same nor plainly different: give --labels instances if each is an object of the foreground, or --labels "
+        "classes if each is a class"
     )
 
 
