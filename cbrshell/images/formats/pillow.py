@@ -32,6 +32,7 @@ class PillowStack(Stack):
         with self.reading():
             self._picture = self._open()
             is_photograph = self._picture.format == "MPO"  # a phone's extra frames are previews
+            self.is_jpeg = is_photograph or self._picture.format == "JPEG"
             frames = 1 if is_photograph else getattr(self._picture, "n_frames", 1)
             self._height_and_width, self._from_header = _header(self._picture)
         if frames > 1:

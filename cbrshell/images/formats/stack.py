@@ -53,6 +53,7 @@ class Stack(ABC):
     axes = ""
     sizes: tuple[int, ...] = ()
     channel_names: list[str] | None = None
+    is_jpeg = False
     _channel_order: list[int] | None = None
 
     def __init__(self, path: PathLike) -> None:

@@ -263,3 +263,10 @@ def test_single_pixels_may_be_the_samples_of_many_classes(form):
     assert same(goal.mask, labels == 0) and same(
         goal.paint.apply(goal)[labels > 0], pixels[labels > 0][..., :3] if pixels.ndim == 3 else pixels[labels > 0]
     )
+
+
+def test_dark_tones_survive_jpeg_and_small_numbers_do_not():
+    half = np.indices(SIZE)[1] < 44
+    assert same(c.load_goal(write("g.jpg", half * np.uint8(38))), half)
+    with pytest.raises(c.CbrError, match="g.jpg is not a goal: JPEG has not kept its small numbers"):
+        c.load_goal(write("g.jpg", discs(5).astype(np.uint8)))

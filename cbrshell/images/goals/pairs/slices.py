@@ -92,7 +92,7 @@ def read_slices(source: Source, images: Stack | None) -> Iterator[Slice]:
             raw = goals.raw(goals.index_like(images or goals, index))
             if len(goals) == 1 or not _is_blank(raw.pixels):
                 image = images.image(index) if images else None
-                marked = _marked(source, raw, image)
+                marked = _marked(source, raw, image, goals.is_jpeg)
                 if len(goals) == 1 or np.count_nonzero(marked.areas) > 1:
                     yield Slice(source, index + 1 if len(goals) > 1 else None, image, marked)
 
@@ -111,7 +111,9 @@ def read_slice(source: Source, images: Stack | None, page: int | None) -> Slice:
         index = goals.index_of(page, "load-goal")
         image = images.image(index * is_stack) if images else None
         index = goals.index_like(images, index) if images else index
-        return Slice(source, page if len(goals) > 1 else None, image, _marked(source, goals.raw(index), image))
+        return Slice(
+            source, page if len(goals) > 1 else None, image, _marked(source, goals.raw(index), image, goals.is_jpeg)
+        )
 
 
 def _drawn_slice(source: Source, images: Stack | None, index: int, shapes: list[Shape], stated: Size | None) -> Slice:
@@ -156,15 +158,17 @@ def _is_blank(pixels: Array) -> bool:
     return bool((pixels[0] == pixels[0, 0]).all() and (pixels == pixels[0]).all())
 
 
-def _marked(source: Source, raw: Raw, image: Array | None) -> Marked:
+def _marked(source: Source, raw: Raw, image: Array | None, is_jpeg: bool) -> Marked:
     if image is not None and image.shape[:2] != raw.pixels.shape[:2]:
         sizes = ["{1}x{0}".format(*array.shape) for array in (raw.pixels, image)]
         raise CbrError(f"the goal {source.goal} is {sizes[0]}, but its image {source.image or 'array'} is {sizes[1]}")
     try:
-        marked = plain_or_overpainted(raw, image)
+        marked = plain_or_overpainted(raw, image, is_jpeg)
     except NotAGoal as error:
         hint = "A painted copy of an image needs :image" if image is None else "Give the image first, then its goal"
         raise CbrError(f"{source.goal} is not a goal: {error}; is it the image? {hint}") from None
+    except CbrError as error:
+        raise CbrError(f"{source.goal} is not a goal: {error}") from None
     if image is not None and are_swapped(raw.pixels, marked, image):
         raise CbrError(f"{source.image} has few tones and {source.goal} has more: image and goal seem to be swapped")
     return marked

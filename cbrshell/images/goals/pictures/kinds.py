@@ -17,17 +17,17 @@ MANY_LEVELS = 16  # more than a mask has
 SPECKLED = 0.002  # a share of the pixels: a mask has fewer speckles
 
 
-def plain_or_overpainted(raw: Raw, image: Array | None) -> Marked:
+def plain_or_overpainted(raw: Raw, image: Array | None, is_jpeg: bool) -> Marked:
     pixels, alpha = (raw.pixels[..., :-1], raw.pixels[..., -1]) if raw.has_alpha else (raw.pixels, None)
     pixels = pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
     if image is None or pixels.shape[2:] not in ((), (3,)) or (alpha is not None and alpha.min() < alpha.max()):
-        return read_picture(pixels, alpha, raw.palette)
+        return read_picture(pixels, alpha, raw.palette, is_jpeg)
 
     def copy() -> Array:
         return in_eight_bits(pixels) if raw.palette is None else raw.palette[:, :3][pixels]
 
     try:
-        plain = read_picture(pixels, alpha, raw.palette)
+        plain = read_picture(pixels, alpha, raw.palette, is_jpeg)
     except NotAGoal:
         return read_overpainted(copy(), image)
     if not plain.is_exact and is_copy(copy(), image):  # a dark photograph, or a white page, passes for plain

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cbrshell.errors import CbrError
 from cbrshell.images.goals.marks import CLEAR, NOISE, OBJECTS, SMALL, Mark, Marked, areas_of, ground_of
 from cbrshell.images.goals.pictures.blends import FEW, distances
 from cbrshell.images.goals.pictures.census import TRANSPARENT, Census, looked_up, take_census
@@ -27,7 +28,7 @@ def is_void(number: int | None, others: list[int]) -> bool:
     return number < 0 or (number in VOIDS and 0 < max(others) < min(small, number - 1))
 
 
-def read_picture(pixels: Array, alpha: Array | None, palette: Array | None) -> Marked:
+def read_picture(pixels: Array, alpha: Array | None, palette: Array | None, is_jpeg: bool) -> Marked:
     """The marks of grey or RGB pixels, or of indices into a palette of RGBA colours."""
     # A layer may be painted at less than full opacity.
     opaque = None if alpha is None or alpha.min() == alpha.max() > 0 else alpha > alpha.max() / 2
@@ -39,7 +40,10 @@ def read_picture(pixels: Array, alpha: Array | None, palette: Array | None) -> M
         return Marked([CLEAR], np.zeros(pixels.shape[:2], np.uint8), np.array([census.places.size]))
     values = _values(census.values, is_clear, palette, is_colour=pixels.ndim == 3)
     is_two = np.count_nonzero(~is_clear) <= 2 and np.count_nonzero(values.colours[~is_clear].min(1) > OFF_WHITE) < 2
-    if not is_two and not _is_exact(values, census.counts, lie := survey(census, values.colours)):
+    if is_jpeg and not is_two and values.colours.max() < NOISE:
+        raise CbrError("JPEG has not kept its small numbers; save the labels as PNG or TIFF")
+    lie = None if is_two else survey(census, values.colours)
+    if lie and (is_jpeg or not _is_exact(values, census.counts, lie)):
         colours = values.colours.astype(np.float32)
         tones = find_tones(colours, census.counts * ~is_clear, lie)
         if len(tones) < np.count_nonzero(~is_clear):
