@@ -11,27 +11,39 @@ from cbrshell.filters.learning.committee import binned
 from cbrshell.filters.learning.fitness import BINS, Scorer, default_fitness
 from cbrshell.filters.operations.registry import OPERATIONS
 from cbrshell.filters.trees import IMAGE
+from cbrshell.images.depth import as_grey
+from cbrshell.images.goals import with_paint
+
+
+def _features(image, in_colour: bool):
+    stack = multiscale_basic_features(image, channel_axis=2) if in_colour else multiscale_basic_features(as_grey(image))
+    return stack.reshape(-1, stack.shape[2])
 
 
 def forest(images, goals):
-    """A function from a grey image to a mask. Large images go in bands, or their features would not fit in memory."""
+    """A function from an image to a mask or labels. Like our filters, it takes colour for more than two classes."""
     rng, rows, classes = np.random.default_rng(0), [], []
+    is_mask = goals[0].dtype == bool
+    in_colour = images[0].ndim == 3 and not is_mask
     for image, goal in zip(images, goals, strict=True):
-        spots = rng.choice(image.size, min(image.size, 100_000 // len(images)), replace=False)
-        rows.append(multiscale_basic_features(image).reshape(image.size, -1)[spots])
-        classes.append(np.ravel(goal)[spots])
+        painted = np.flatnonzero(~np.ma.getmaskarray(goal))
+        spots = rng.choice(painted, min(len(painted), 100_000 // len(images)), replace=False)
+        rows.append(_features(image, in_colour)[spots])
+        classes.append(np.asarray(goal).ravel()[spots])
     model = RandomForestClassifier(50, max_depth=12, n_jobs=-1, random_state=0).fit(np.vstack(rows), np.hstack(classes))
 
     def apply(image):
-        bands = np.array_split(image, -(-image.size // 5_000_000))
-        chances = [model.predict_proba(multiscale_basic_features(band).reshape(band.size, -1))[:, 1] for band in bands]
-        return np.concatenate(chances).reshape(image.shape) > 0.4
+        bands = np.array_split(image, -(-image.size // 5_000_000))  # or the features would not fit in memory
+        chances = np.concatenate([model.predict_proba(_features(band, in_colour)) for band in bands])
+        if is_mask:
+            return chances[:, 1].reshape(image.shape[:2]) > 0.4
+        return with_paint(model.classes_[chances.argmax(1)].reshape(image.shape[:2]), goals[0].paint)
 
     return apply
 
 
 def sauvola(image):
-    return image < threshold_sauvola(image, 51)
+    return as_grey(image) < threshold_sauvola(as_grey(image), 51)
 
 
 def evolve_with_deap(montage, scorer: Scorer, generations: int, size: int = 80) -> int:

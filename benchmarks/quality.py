@@ -1,7 +1,7 @@
 """F-measures on images that were not learned from: python -m benchmarks.quality FOLDER [--claims]
 
 FOLDER holds a folder for each task, with train/images, train/goals, test/images and test/goals. An image and its
-goal have the same name.
+goal have the same name. Goals in train/strokes, if there are any, are tried too.
 """
 
 import argparse
@@ -14,30 +14,33 @@ import cbrshell as c
 from benchmarks.filter_peers import forest, sauvola
 from benchmarks.timing import header, race, row
 from cbrshell.filters.matrix import GREY
-from cbrshell.images.depth import as_grey
-from cbrshell.images.goals import read_examples
+from cbrshell.images.goals import read_examples, with_paint
 
 
-def read(folder: Path):
-    images = sorted((folder / "images").iterdir())
-    return read_examples([path for image in images for path in (image, folder / "goals" / image.name)])[:2]
+def read(folder: Path, goals: str = "goals"):
+    examples = read_examples([folder / "images", folder / goals])
+    return examples.images, [with_paint(goal, examples.paint) for goal in examples.goals]
 
 
 def mean_f(apply, images, goals) -> float:
     return float(np.mean([c.f_measure(apply(image), goal) for image, goal in zip(images, goals, strict=True)]))
 
 
-def beside_peers(tasks, seeds) -> None:
+def beside_peers(folders, seeds) -> None:
     header("task", "examples", "cbrshell", "expected", "seconds", "forest", "Sauvola")
-    for name, ((images, goals), test) in tasks.items():
-        grey_test = list(map(as_grey, test[0])), test[1]
-        for count in sorted({1, len(images)}):
+    for folder in folders:
+        (images, goals), test = read(folder / "train"), read(folder / "test")
+        lessons = {1: (images[:1], goals[:1]), len(images): (images, goals)}
+        if (folder / "train" / "strokes").is_dir():
+            lessons["strokes"] = read(folder / "train", "strokes")
+        for name, lesson in lessons.items():
             started = time.perf_counter()
-            ours = [c.learn(images[:count], goals[:count], seed=seed) for seed in seeds]
+            ours = [c.learn(*lesson, seed=seed) for seed in seeds]
             seconds = (time.perf_counter() - started) / len(seeds)
-            peers = forest(list(map(as_grey, images[:count])), goals[:count]), sauvola
-            figures = np.mean([(mean_f(one, *test), one.expected["f-measure"]) for one in ours], axis=0)
-            row(name, count, *figures, seconds, *(mean_f(peer, *grey_test) for peer in peers))
+            found = float(np.mean([mean_f(one, *test) for one in ours]))
+            expected = float(np.mean([one.expected["f-measure"] for one in ours])) if ours[0].estimate else ""
+            untrained = mean_f(sauvola, *test) if ours[0].classes == 2 else ""
+            row(folder.name, name, found, expected, seconds, mean_f(forest(*lesson), *test), untrained)
 
 
 def agreement(one, seen) -> float:
@@ -83,9 +86,9 @@ def main() -> None:
     parser.add_argument("--claims", action="store_true", help="test the 2D-Lookup paper's claims instead")
     options = parser.parse_args()
     folders = sorted(path for path in options.folder.iterdir() if path.is_dir())
-    tasks = {task.name: (read(task / "train"), read(task / "test")) for task in folders}
     if not options.claims:
-        return beside_peers(tasks, range(options.seeds))
+        return beside_peers(folders, range(options.seeds))
+    tasks = {task.name: (read(task / "train"), read(task / "test")) for task in folders}
     runs = {name: [c.evolve(*train, seed=seed) for seed in range(options.seeds)] for name, (train, _) in tasks.items()}
     approximations(tasks, runs)
     proposals(tasks, runs)
