@@ -22,7 +22,7 @@ NET = DATA + "net = train(backprop_net([50, 150, 50, 1], seed=0), patterns(unifo
 IMAGE = "image, goal = cheque(texture(sample('gravel'), int(n**0.5), seed=0), seed=0); save_image(image, 'in.png'); "
 IMAGE += "save_image(goal, 'goal.png'); "
 FILTER = IMAGE + "f = load(FILTER); "
-LOOKUPS = "f = load(FILTER); f = f.changed(lookups=[(*one[:2], one.matrix.changed(weight=1 + k / n)) "
+LOOKUPS = "f = load(FILTER); f = f.changed(lookups=[(*one[:2], one.matrices[0].changed(weight=1 + k / n)) "
 LOOKUPS += "for k, one in enumerate((f.lookups * n)[:n])]); save(f, 'f.json'); cells = uniform(256, 256); "
 PRODUCTS = ("30 products", "[len(x @ w) for _ in range(30)]")
 BLUR = ("a blur", "blur(image, 9)")
