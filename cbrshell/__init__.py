@@ -15,6 +15,7 @@ from cbrshell.filters.filter import Filter, scores
 from cbrshell.filters.fusion import fuse
 from cbrshell.filters.learning.evolution import Evolution, Learning
 from cbrshell.filters.matrix import derive_matrix
+from cbrshell.filters.objects.functions import label_objects, objects
 from cbrshell.filters.operations.registry import add_operation, channel
 from cbrshell.filters.operations.registry import checked as _operation
 from cbrshell.filters.programs import lookup, make_filter, matrix_of, vote
@@ -23,6 +24,8 @@ from cbrshell.filters.relaxation import Relaxation
 from cbrshell.filters.rules.approximation import approximate
 from cbrshell.filters.rules.diagnosis import as_threshold, diagnose, raw
 from cbrshell.filters.rules.wording import rules
+from cbrshell.filters.scoring.proposal import Proposing
+from cbrshell.filters.scoring.score import Scoring
 from cbrshell.images.comparison import f_measure
 from cbrshell.images.files import load_goal, load_image, save_image
 from cbrshell.images.samples import cheque, flowers, sample
@@ -71,6 +74,8 @@ evolve = JobForm(Evolution)
 learn = JobForm(Learning)
 relax = JobForm(Relaxation)
 apply_to_files = JobForm(Batch)
+score = JobForm(Scoring)
+propose_rule = JobForm(Proposing)
 sweep = JobForm(Sweep)
 run_job = JobForm(own_job, "run-job")
 
@@ -118,11 +123,11 @@ __all__ = [
     # classes
     "CbrError", "CbrWarning", "Coding", "Critic", "Filter", "Job", "Net",
     # jobs
-    "apply_to_files", "create", "evolve", "fill_hole", "imitate", "learn", "make_tileable", "reinforce", "relax",
-    "restrict_domain", "run_job", "sweep", "texture", "train",
+    "apply_to_files", "create", "evolve", "fill_hole", "imitate", "learn", "make_tileable", "propose_rule", "reinforce",
+    "relax", "restrict_domain", "run_job", "score", "sweep", "texture", "train",
     # functions
     "add_operation", "approximate", "as_threshold", "backprop_net", "cascade_net", "channel", "cheque",
-    "competitive_net",
+    "competitive_net", "label_objects", "objects",
     "convolution", "critique", "custom_critic", "derive_matrix", "diagnose", "doodle", "every", "export_filter",
     "f_measure", "feature_net", "flowers", "fuse", "generated_patterns", "load", "load_goal", "load_image", "lookup",
     "lps", "make_filter", "map_rules", "matrix_of", "normal", "patterns", "person", "plot", "pooling", "raw", "relight",

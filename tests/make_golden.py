@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 import cbrshell as c
+from cbrshell.jobs.table import Table
 from cbrshell.storage import documents
-from cbrshell.sweeps.tables import Table
 
 from . import unfinished
 

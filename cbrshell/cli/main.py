@@ -20,7 +20,7 @@ from cbrshell.version import VERSION
 launcher = deferred("cbrshell.shell.launcher")  # imports Hy, which the subcommands do without
 
 # Each is a module of this package with USAGE, declare and run, and is imported only when it is needed.
-SUBCOMMANDS = ("demo", "imitate", "learn", "apply", "explain", "texture")
+SUBCOMMANDS = ("demo", "imitate", "learn", "apply", "score", "explain", "texture")
 
 SIGPIPE = 13  # which `signal` lacks on Windows
 

@@ -12,12 +12,13 @@ from cbrshell.creation.imitation.layout import layout_by_shape
 from cbrshell.errors import CbrError
 from cbrshell.images.paint import WHITE, Paint, default_colours
 from cbrshell.jobs.job import Job
+from cbrshell.jobs.table import Table
 from cbrshell.nets.net import Net
 from cbrshell.nets.patterns import Patterns
 from cbrshell.nets.rbf import UnitRbf
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import numeric
-from cbrshell.sweeps.tables import Table, summarise
+from cbrshell.sweeps.tables import summarise
 
 MOST_ON_A_SHEET = 400
 DIM = 64

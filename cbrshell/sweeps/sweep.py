@@ -11,13 +11,13 @@ from cbrshell.errors import CbrError, CbrWarning
 from cbrshell.jobs import driver, streams
 from cbrshell.jobs.hosts import scope
 from cbrshell.jobs.job import Job
+from cbrshell.jobs.table import Table
 from cbrshell.jobs.user_code import Redefinable
 from cbrshell.storage.files import PathLike
 from cbrshell.support.checks import whole
 from cbrshell.support.hooks import poll
 from cbrshell.support.lazy import deferred
 from cbrshell.support.threads import cores
-from cbrshell.sweeps.tables import Table
 
 if TYPE_CHECKING:
     from cbrshell.jobs.reach import digests

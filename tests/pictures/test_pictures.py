@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import cbrshell as c
+from cbrshell.jobs.table import Table
 from cbrshell.pictures.panels import Panel, panels
 from cbrshell.pictures.terminal import as_text, inline
-from cbrshell.sweeps.tables import Table
 from tests.helpers import hy
 from tests.make_golden import one_of_each
 

@@ -8,17 +8,23 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cbrshell.errors import CbrError
-from cbrshell.filters.batches.outputs import Masks, Output, Scores
+from cbrshell.filters.batches.outputs import FORCE, Masks, Output, Scores
 from cbrshell.filters.batches.plan import Plan, Task, make_plan, stamp
+from cbrshell.filters.batches.records import Records
 from cbrshell.filters.batches.stack_work import StackWork
 from cbrshell.filters.filter import Filter, as_filter
 from cbrshell.images.stacks import open_stack
 from cbrshell.images.writing import write_image
 from cbrshell.jobs.job import Job
+from cbrshell.jobs.table import Table
 from cbrshell.storage.files import PathLike, as_path, reporting
 from cbrshell.storage.overwriting import check_replaceable
 from cbrshell.support.checks import number
+from cbrshell.support.lazy import deferred
 from cbrshell.support.threads import cores, spread
+
+answers = deferred("cbrshell.filters.batches.answers")
+study = deferred("cbrshell.filters.batches.study")
 
 LARGE = 4_000_000  # pixels; larger images go one at a time, and their tiles share the cores instead
 SLICES_PER_CORE = 16  # taken at once, so that a core seldom waits for the last slice of another
@@ -30,12 +36,23 @@ class Outcome(NamedTuple):
     problems: list[str]
 
 
+class MeasuredOutcome(NamedTuple):
+    written: list[str]
+    problems: list[str]
+    summary: Table
+
+
 class Batch(Job):
     """Write the mask of each image to `folder`, painted as the goals were: STEM.png, or one STEM.tif for a stack.
 
     `paths` are files, or folders of them. With `scores`, write soft scores instead, darker where the filter is surer;
     with `tiff`, write single images as TIFF too. A file is left out if it cannot be read, or if its mask would replace
     an input, another mask or, without `force`, anything but an unchanged mask. Returns `.written` and `.problems`.
+    A batch that was stopped goes on when it is run again.
+
+    `objects`, `summary` and `report` name a table of objects, one of images, and an HTML page. `fail-if` is a rule such
+    as "area > 30", or a list of them. `overlay` also writes outlines on each image, and `instances` its objects' numbers.
+    `split`, `min-area` and `pixel-size` are as for `objects`. With any of these, the result also has a `.summary`.
 
     Example:
         (apply-to-files f ["cheque.png"] "masks")
@@ -53,6 +70,15 @@ class Batch(Job):
         scores: bool = False,
         force: bool = False,
         tiff: bool = False,
+        objects: PathLike | None = None,
+        summary: PathLike | None = None,
+        report: PathLike | None = None,
+        fail_if: str | Sequence[str] | None = None,
+        overlay: bool = False,
+        instances: bool = False,
+        split: bool = False,
+        min_area: int | None = None,
+        pixel_size: Any = None,
     ) -> None:
         super().__init__(0)
         self.filter, self.folder = as_filter(filter), as_path(folder)
@@ -61,19 +87,33 @@ class Batch(Job):
         if self.scores and threshold is not None:
             raise CbrError("scores are written before any threshold, so ask for scores or a threshold, not both")
         self.paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+        self._output: Output = Scores(self.filter.paint) if self.scores else Masks(self.filter.paint, self.threshold)
+        self._study: Any = None
+        self._answers: Any = None
+        measuring = (objects, summary, report, fail_if, min_area, pixel_size)
+        if overlay or instances or split or any(option is not None for option in measuring):
+            options = study.Options.checked(split, min_area, pixel_size, overlay, instances, report is not None)
+            self._output = self._study = study.Study(self._output, self.filter.paint, self.threshold, options)
+            self._answers = answers.Answers(self.filter.paint, objects, summary, report, fail_if, self.force)
         with reporting("make the folder", folder):
             self.folder.mkdir(parents=True, exist_ok=True)
+        if self._answers:
+            self._answers.check_outputs(self._plan.sources)
+        self._records = Records(self.folder, [self.filter, self.settings()])
         self.destination = self.folder
         self.least = SLICES_PER_CORE * cores()
-        self._output: Output = Scores(self.filter.paint) if self.scores else Masks(self.filter.paint, self.threshold)
-        self._finished: dict[str, list[Any]] = {}  # for each source, the stamps of it and of its outputs
-        self._failures: list[str] = []
+        self._failures: dict[str, str] = {}
         self._as_read: list[int] | None = None  # the stamp of the stack, as it was begun
         self._stack: StackWork | None = None  # the first waiting task, if it is a stack that has been begun
 
     @functools.cached_property
     def _plan(self) -> Plan:
-        return make_plan(self.paths, self.folder, self._output.endings, self.tiff)
+        return make_plan(self.paths, self.folder, self._output.files, self.tiff)
+
+    @functools.cached_property
+    def _finished(self) -> dict[str, list[Any]]:
+        """For each source that is done, by this run or an earlier one, the stamps of it and of its outputs."""
+        return {str(task.source): stamps for task in self._plan.tasks if (stamps := self._records.stamps_of(task))}
 
     @functools.cached_property
     def _waiting(self) -> deque[Task]:
@@ -94,11 +134,22 @@ class Batch(Job):
 
     @property
     def problems(self) -> list[str]:
-        return self._plan.problems + self._failures
+        return [*self._plan.problems, *self._plan.left_out.values(), *self._failures.values()]
 
     @property
     def result(self) -> Outcome:
         return Outcome(self.written, self.problems)
+
+    def finish(self) -> Outcome | MeasuredOutcome:
+        """A plain batch leaves only masks once it is through. One that measures keeps its records for the next."""
+        if not self._answers:
+            if self.done:
+                self._records.remove(self._plan.tasks)
+            return self.result
+        finished = {str(task.source): task for task in self._plan.tasks if str(task.source) in self._finished}
+        errors = self._plan.left_out | self._failures
+        summary, unjudged = self._answers.write(self._plan.sources, finished, errors, self._records)
+        return MeasuredOutcome(self.written, self.problems + unjudged, summary)
 
     def advance(self, most: int) -> None:
         if self._waiting[0].slices > 1:
@@ -113,26 +164,31 @@ class Batch(Job):
         """The first waiting task has ended, with its stamps or with what went wrong."""
         task = self._waiting.popleft()
         if isinstance(outcome, str):
-            self._failures.append(outcome)
+            self._failures[str(task.source)] = outcome
         else:
             self._finished[str(task.source)] = outcome
 
-    def _check_targets(self, task: Task) -> None:
-        for target in filter(os.path.lexists, task.targets):
-            check_replaceable(target, self._output.mark.kind, self.force, "--force, or :force in a script")
+    def _begin(self, task: Task) -> None:
+        for target, file in zip(task.targets, self._output.files, strict=True):
+            if os.path.lexists(target):
+                check_replaceable(target, file.mark.kind, self.force, FORCE)
+        self._records.begin(task)
 
     def _do_image(self, task: Task) -> list[Any] | str:
         output, as_read = self._output, stamp(task.source)
         try:
-            self._check_targets(task)
+            self._begin(task)
             with open_stack(task.source, self.filter.channels) as stack:
-                like, made = stack.metadata._replace(profile=None), output(self.filter, stack.image(0))
-            for pixels, target in zip(made, task.targets, strict=True):
-                kind, foreground, _ = output.mark
-                write_image(pixels, target, kind, palette=output.palette, like=like, foreground=foreground)
+                like = stack.metadata._replace(profile=None)
+                made, findings = output(self.filter, stack.image(0), like)
+            for pixels, target, file in zip(made, task.targets, output.files, strict=True):
+                kind, foreground, _ = file.mark
+                write_image(pixels, target, kind, palette=file.palette, like=like, foreground=foreground, exact=True)
+            if findings:
+                self._records.add(task, findings)
+            return self._records.end(task, as_read)
         except (CbrError, MemoryError) as error:
             return _problem(task, error)
-        return [as_read, *map(stamp, task.targets)]
 
     def _advance_stack(self, task: Task, most: int) -> None:
         left = task.slices - (self._stack.done if self._stack else 0)
@@ -140,29 +196,30 @@ class Batch(Job):
         count = min(most, left, room)
         try:
             if self._stack is None:
-                self._check_targets(task)
-                self._as_read, self._stack = stamp(task.source), StackWork(task, self.filter, self._output)
+                self._begin(task)
+                keep = functools.partial(self._records.add, task)
+                self._as_read, self._stack = stamp(task.source), StackWork(task, self.filter, self._output, keep)
             self._stack.advance(count)
+            if count == left:
+                self._stack = None
+                self._note(self._records.end(task, self._as_read))
         except (CbrError, MemoryError) as error:
             self._stack = None
             self._note(_problem(task, error))
-        else:
-            if count == left:
-                self._stack = None
-                self._note([self._as_read, *map(stamp, task.targets)])
         self.steps += count
 
     def close(self) -> None:
         if self._stack:
             self._stack.discard()
             task = self._waiting[0]
-            self._failures.append(
-                f"{task.source}: stopped at slice {self._stack.done} of {task.slices}, so not written"
-            )
+            stopped = f"stopped at slice {self._stack.done} of {task.slices}, so not written"
+            self._failures[str(task.source)] = f"{task.source}: {stopped}"
             self._stack = None
 
     def settings(self) -> dict[str, Any]:
-        return {"threshold": self.threshold, "scores": self.scores or None}
+        return {"threshold": self.threshold, "scores": self.scores or None} | (
+            self._study.settings if self._study else {}
+        )
 
     def inputs(self) -> dict[str, Any]:
         return {"filter": self.filter}
@@ -173,7 +230,7 @@ class Batch(Job):
     def restore(self, state: dict[str, Any]) -> None:
         """Only what is still as it was counts as done. A stack that was under way starts again."""
         early = set(state.get("written", ()))  # early checkpoints list the masks, without stamps
-        for task in self._plan.tasks:
+        for task in () if self._study else self._plan.tasks:  # measurements are in the records alone
             stamps = [stamp(path) for path in (task.source, *task.targets)]
             if state.get("finished", {}).get(str(task.source)) == stamps or (
                 str(task.targets[0]) in early and _is_newer(task.targets[0], task.source)

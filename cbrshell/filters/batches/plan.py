@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cbrshell.errors import CbrError
-from cbrshell.filters.batches.outputs import MASK, SCORES
+from cbrshell.filters.batches.outputs import KINDS, OutputFile
 from cbrshell.images.folders import is_clutter, list_images, stem_of
 from cbrshell.images.stacks import open_stack
 from cbrshell.images.writing import written_as
@@ -27,7 +27,9 @@ class Task(NamedTuple):
 
 class Plan(NamedTuple):
     tasks: list[Task]
-    problems: list[str]  # why files are left out
+    sources: list[PathLike]  # of the tasks, and those that are left out
+    left_out: dict[str, str]  # why, for each of those
+    problems: list[str]  # with the names that were given
 
 
 def stamp(path: PathLike) -> list[int] | None:
@@ -39,16 +41,17 @@ def stamp(path: PathLike) -> list[int] | None:
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
 
 
-def make_plan(paths: Sequence[PathLike], folder: Path, endings: Sequence[str], tiff: bool) -> Plan:
+def make_plan(paths: Sequence[PathLike], folder: Path, files: Sequence[OutputFile], tiff: bool) -> Plan:
     """A task for each image whose outputs would be neither an input nor the output of another."""
     sources, problems = _sources(paths, folder)
     inputs = {identity(source) for source in sources} - {None}
     ignores_case = _ignores_case(folder)
     tasks: list[Task] = []
     owners: dict[str, PathLike] = {}
+    left_out = {}
     for source in sources:
         try:
-            task = _task(source, folder, endings, tiff)
+            task = _task(source, folder, files, tiff)
             names = [_caseless(target.name) if ignores_case else target.name for target in task.targets]
             for target, name in zip(task.targets, names, strict=True):
                 if identity(target) in inputs:
@@ -56,18 +59,19 @@ def make_plan(paths: Sequence[PathLike], folder: Path, endings: Sequence[str], t
                 if name in owners:
                     raise CbrError(f"skipped {source}: its mask would overwrite {target}, the mask of {owners[name]}")
         except CbrError as error:
-            problems.append(str(error))
+            left_out[str(source)] = str(error)
         else:
             tasks.append(task)
             owners |= dict.fromkeys(names, source)
-    return Plan(tasks, problems)
+    return Plan(tasks, sources, left_out, problems)
 
 
-def _task(source: PathLike, folder: Path, endings: Sequence[str], tiff: bool) -> Task:
+def _task(source: PathLike, folder: Path, files: Sequence[OutputFile], tiff: bool) -> Task:
     with open_stack(source) as stack:
         pixels = max(math.prod(stack.size(index)) for index in range(len(stack)))
     suffix = ".tif" if tiff or len(stack) > 1 else ".png"
-    return Task(source, len(stack), pixels, tuple(folder / f"{stem_of(source)}{end}{suffix}" for end in endings))
+    names = (f"{stem_of(source)}{file.ending}{file.suffix or suffix}" for file in files)
+    return Task(source, len(stack), pixels, tuple(folder / name for name in names))
 
 
 def _sources(paths: Sequence[PathLike], folder: Path) -> tuple[list[PathLike], list[str]]:
@@ -88,7 +92,7 @@ def _sources(paths: Sequence[PathLike], folder: Path) -> tuple[list[PathLike], l
     sources = [
         path
         for absolute, path in {as_path(path).absolute(): path for path in named}.items()
-        if not (is_output(absolute.parent) and written_as(path) in (MASK, SCORES))
+        if not (is_output(absolute.parent) and written_as(path) in KINDS)
     ]
     if named and not sources:
         problems.append(f"there is nothing to do: each image is an earlier output in {folder}")

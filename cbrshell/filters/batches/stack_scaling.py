@@ -1,11 +1,13 @@
 """Judging a stack's scale as a whole, so that its dark first and last slices are not taken for another scale."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from cbrshell.errors import CbrError
+from cbrshell.filters.filter import Filter
 from cbrshell.images.depth import DEPTHS, depth_of
 from cbrshell.images.scaling import Scaling, rescale
 from cbrshell.support.arrays import Array
@@ -41,3 +43,10 @@ class StackScaling(Scaling):
             if image.min() < image.max():  # a blank slice suits any scale
                 return depth_of(image)
         return None
+
+
+def for_stack(filter: Filter, read: Callable[[int], Array], slices: int) -> Filter:
+    """A copy of the filter that judges the scale of one stack, whose slices `read` gives."""
+    own = copy.copy(filter)
+    own.scaling = StackScaling(filter.scaling, read, slices)
+    return own

@@ -1,13 +1,13 @@
 """One stack on its way through a filter: read, filtered and written a few slices at a time."""
 
-import copy
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from cbrshell.errors import CbrError
-from cbrshell.filters.batches.outputs import Output
+from cbrshell.filters.batches.outputs import Findings, Output
 from cbrshell.filters.batches.plan import Task
-from cbrshell.filters.batches.stack_scaling import StackScaling
+from cbrshell.filters.batches.stack_scaling import for_stack
 from cbrshell.filters.filter import Filter
 from cbrshell.images.formats.tiff_writer import Page
 from cbrshell.images.stacks import open_stack
@@ -21,15 +21,16 @@ class _Unfinished(Exception):
 
 
 class StackWork:
-    def __init__(self, task: Task, filter: Filter, output: Output) -> None:
+    def __init__(self, task: Task, filter: Filter, output: Output, keep: Callable[[Findings], None]) -> None:
+        self._keep = keep
         self.done, self._read, self._output, self._reading = 0, 0, output, threading.Lock()
         with ExitStack() as files:
             self._stack = files.enter_context(open_stack(task.source, filter.channels))
-            writers = (writing_stack(target, output.mark, self._stack, output.palette) for target in task.targets)
+            places = zip(task.targets, output.files, strict=True)
+            writers = (writing_stack(target, file.mark, self._stack, file.palette) for target, file in places)
             self._adders = [files.enter_context(writer) for writer in writers]
             self._files = files.pop_all()
-        self._filter = copy.copy(filter)
-        self._filter.scaling = StackScaling(filter.scaling, self._slice, task.slices)
+        self._filter = for_stack(filter, self._slice, task.slices)
 
     def _slice(self, index: int) -> Array:
         with self._reading:
@@ -38,19 +39,22 @@ class StackWork:
     def advance(self, count: int) -> None:
         """Do the next slices. After the last, the outputs take their places."""
         with self._files:  # an error passes through the files, which then replace nothing
-            for _, pages in sorted(spread(self._next_pages, range(count)), key=lambda made: made[0]):
+            for _, pages, findings in sorted(spread(self._next_pages, range(count)), key=lambda made: made[0]):
                 for add, page in zip(self._adders, pages, strict=True):
                     add(page)
+                if findings:
+                    self._keep(findings)
             self.done += count
             if self.done < len(self._stack):
                 self._files = self._files.pop_all()
 
-    def _next_pages(self, _: int) -> tuple[int, list[Page]]:
+    def _next_pages(self, _: int) -> tuple[int, list[Page], Findings | None]:
         with self._reading:  # in order, whichever thread comes first: the frames of an animation build on one another
             index, self._read = self._read, self._read + 1
-            image = self._stack.image(index)
+            image, metadata = self._stack.image(index), self._stack.metadata_of(index)
         try:
-            return index, [Page.of(pixels, pixels.shape[2:] == (4,)) for pixels in self._output(self._filter, image)]
+            made, findings = self._output(self._filter, image, metadata)
+            return index, [Page.of(pixels, pixels.shape[2:] == (4,)) for pixels in made], findings
         except CbrError as error:
             raise CbrError(f"{self._stack.path}, slice {index + 1}: {error}") from None
 

@@ -1,0 +1,115 @@
+"""Images with goals whose classes are numbered as a filter's are, whichever of them covers more."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cbrshell.errors import CbrError
+from cbrshell.filters.scoring.matching import Matching, match_classes
+from cbrshell.images.depth import as_image, as_list
+from cbrshell.images.folders import stem_of
+from cbrshell.images.goals import reconciled, with_paint
+from cbrshell.images.goals.meaning.classes import Options
+from cbrshell.images.goals.meaning.looks import MOST_IMAGES, Scene, seems_empty
+from cbrshell.images.goals.pairs.slices import Slice, open_image, read_slices
+from cbrshell.images.goals.pairs.sources import Sources
+from cbrshell.images.labels import UNPAINTED, as_labels
+from cbrshell.images.paint import Paint
+from cbrshell.storage.files import PathLike
+from cbrshell.support.arrays import Array
+
+
+class Example(NamedTuple):
+    name: str | int
+    stem: str  # for files that are made from it
+    image: Array
+    goal: Array  # uint8, with UNPAINTED
+    cells: Array | None = None  # a different value on each object, where the goal tells touching ones apart
+
+
+class Examples(NamedTuple):
+    each: list[Example]
+    labels: list[int]  # the classes that the goals can judge
+    files: Sequence[Path] = ()
+    remarks: Sequence[str] = ()
+    rival: str | None = None  # the message if the filter does the opposite of goals that might mean that
+
+
+def as_examples(paint: Paint, images: Any, goals: Any, options: Options) -> Examples:
+    """From arrays, or from the names of files or folders; one of each, or lists."""
+    images, goals = (list(given) if _are_paths(given) else as_list(given) for given in (images, goals))
+    if len(images) != len(goals):
+        raise CbrError(f"there are {len(images)} image(s) but {len(goals)} goal(s)")
+    if _are_paths(images) and _are_paths(goals):
+        return _read([path for pair in zip(images, goals, strict=True) for path in pair], paint, options)
+    if any(option is not None for option in options):
+        raise CbrError("foreground, background, unpainted and labels say how to read files; give them to load-goal")
+    each = [_of_arrays(number, *pair, paint) for number, pair in enumerate(zip(images, goals, strict=True), 1)]
+    return Examples(each, list(range(1, len(paint))))
+
+
+def _are_paths(given: Any) -> bool:
+    return isinstance(given, list | tuple) and bool(given) and all(isinstance(one, str | os.PathLike) for one in given)
+
+
+def _of_arrays(number: int, image: Any, goal: Any, paint: Paint) -> Example:
+    image = as_image(image)
+    if len(paint) > 2:
+        (own, goal), _ = reconciled([with_paint(np.arange(len(paint), dtype=np.uint8)[None], paint), goal])
+        if own.tolist() != [list(range(len(paint)))]:
+            raise CbrError(f"goal {number} has classes that the filter lacks; that finds {paint}")
+    labels = as_labels(goal, image.shape, f"goal {number}")
+    if labels.max(initial=0, where=labels != UNPAINTED) >= len(paint):
+        raise CbrError(f"goal {number} has classes that the filter lacks; that finds {paint}")
+    return Example(number, str(number), image, labels)
+
+
+def _read(paths: list[PathLike], paint: Paint, options: Options) -> Examples:
+    sources, slices = Sources(paths), []
+    for source in sources.found:
+        with open_image(source) as images:
+            found = list(read_slices(source, images))
+        slices += found
+        sources.unpaired += [] if found else [f"{source.goal} (no slice is painted)"]
+    labelled = [each for each in slices if not each.source.may_be_unlabelled]
+    if not labelled:
+        raise CbrError("there is nothing to score: no goal is painted")
+    matching = match_classes(labelled, paint, options)
+    goals = {id(each): (matching.goal(which), matching.cells(which)) for which, each in enumerate(labelled)}
+    scenes = [Scene(each.pixels, _painted(matching, which)) for which, each in enumerate(labelled[:MOST_IMAGES])]
+    for each in (each for each in slices if each.source.may_be_unlabelled):
+        if seems_empty(each.pixels, scenes):
+            goals[id(each)] = np.zeros(each.pixels.shape[:2], np.uint8), None
+        else:
+            sources.unpaired.append(f"{each.source.image} (it has no annotations, but does not look empty)")
+    slices = [each for each in slices if id(each) in goals]
+    examples = [
+        Example(*names, each.pixels, *goals[id(each)]) for names, each in zip(_names(slices), slices, strict=True)
+    ]
+    files = [path for source in sources.found for path in (source.image, source.goal) if path]
+    remarks = [matching.reading, *(f"left out: {name}" for name in sources.unpaired)]
+    return Examples(examples, matching.labels, files, remarks, matching.rival)
+
+
+def _painted(matching: Matching, which: int) -> Array:
+    goal = matching.goal(which)
+    return goal * (goal != UNPAINTED)
+
+
+def _names(slices: list[Slice]) -> list[tuple[str, str]]:
+    """For each, a name and a stem that no other has."""
+    paths = [each.source.image or each.source.goal for each in slices]
+    namesakes = Counter(path.name for path in set(paths))
+    names, taken = [], set()
+    for path, each in zip(paths, slices, strict=True):
+        name = str(path if namesakes[path.name] > 1 else path.name).encode(errors="backslashreplace").decode()
+        stem = stem_of(path) + (f"-{each.number}" if each.number else "")
+        while stem.casefold() in taken:
+            stem += f"-{len(names) + 1}"
+        taken.add(stem.casefold())
+        names.append((name + (f", slice {each.number}" if each.number else ""), stem))
+    return names
