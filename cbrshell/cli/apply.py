@@ -35,7 +35,7 @@ def declare(add: AddArgument) -> None:
         "--fail-if",
         action="append",
         metavar="RULE",
-        help=f"such as 'area > 30' or 'CLASS count < 2'; may be repeated. The exit status is {FAILED} if an image fails",
+        help=f"such as 'area > 30' or 'CLASS count < 2'; may be repeated. If an image fails, the status is {FAILED}",
     )
     add("--overlay", action="store_true", help="also write DIR/STEM-overlay.png, the image with its objects' outlines")
     add("--instances", action="store_true", help="also write DIR/STEM-objects.tif, which holds each object's number")

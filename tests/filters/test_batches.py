@@ -250,6 +250,18 @@ def test_a_checkpoint_of_other_options_is_refused(dark):
             c.apply_to_files(filter, ["a.png"], "out", checkpoint="state", **options)
 
 
+def test_a_stopped_batch_goes_on_and_leaves_only_its_masks(dark):
+    paths = [write(f"{name}.png") for name in "abcd"]
+    c.apply_to_files(dark, paths, "out", images=3)
+    before = [plan.stamp(f"out/{name}") for name in paths[:3]]
+    write("b.png", SLICES[1, 1]), os.remove("out/c.png")
+    assert len(c.apply_to_files(dark, paths, "out").written) == 4 and names("out") == paths
+    assert plan.stamp("out/a.png") == before[0]
+    np.testing.assert_array_equal(Image.open("out/b.png"), MASKS[1, 1])
+    c.apply_to_files(dark, paths, "out", images=3), c.apply_to_files(darker_than(9), paths, "out")
+    np.testing.assert_array_equal(np.asarray(Image.open("out/a.png")) == 0, IMAGE < 9)
+
+
 def test_an_early_checkpoints_unmarked_masks_count_as_done(dark):
     job = Batch(dark, [write("a.png"), write("b.png")], "out")
     job.restore({"written": [str(Path(write("out/a.png"))), str(Path("out/b.png"))], "problems": []})

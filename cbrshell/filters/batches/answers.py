@@ -66,9 +66,10 @@ class Answers:
         table = writing_objects(self._paths.get(OBJECTS), OBJECTS, columns, has_slices, self._names, is_ascii)
         with table as add_objects:
             for source, number, findings in _slices(sources, finished, records):
-                row = blank | {"image": _text(as_path(source).name)} | ({"slice": number} if has_slices else {})
+                name = _text(as_path(source).name)
+                row: dict[str, Any] = blank | {"image": name} | ({"slice": number} if has_slices else {})
                 if findings:
-                    add_objects(row["image"], number, findings.unit, findings.objects)
+                    add_objects(name, number, findings.unit, findings.objects)
                     row |= self._totals(findings)
                     try:
                         row |= self._verdict(findings, units)

@@ -51,7 +51,7 @@ class Batch(Job):
     A batch that was stopped goes on when it is run again.
 
     `objects`, `summary` and `report` name a table of objects, one of images, and an HTML page. `fail-if` is a rule such
-    as "area > 30", or a list of them. `overlay` also writes outlines on each image, and `instances` its objects' numbers.
+    as "area > 30", or a list of them. `overlay` also writes each image with outlines, and `instances` its labels.
     `split`, `min-area` and `pixel-size` are as for `objects`. With any of these, the result also has a `.summary`.
 
     Example:

@@ -1,1 +1,1 @@
-"""From a mask to its objects: `labelling` and `splitting` number them, `measuring` sizes them, and `verdicts` judges."""
+"""From a mask to its objects: `labelling` and `splitting` find them, `measuring` sizes them, `verdicts` judges."""

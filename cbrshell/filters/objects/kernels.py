@@ -127,7 +127,7 @@ def survey(heights: Array, labels: Array, peaks: Array, areas: Array) -> Array:
 def merge(saddles: Array, peaks: Array, neck: float, dip: float, least_radius: float, bud: float) -> Array:
     """Join hills that are not cells of their own, in the saddles' order, and return the highest of each one's group.
 
-    `splitting.Limits` says what the limits are.
+    `splitting.hills` says what the limits are.
     """
     forest = np.arange(len(peaks)).astype(np.int32)
     for place in range(len(saddles)):

@@ -4,11 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cbrshell.filters.objects import kernels, splitting
+from cbrshell.filters.objects import kernels
+from cbrshell.filters.objects.shapes import is_on_border
+from cbrshell.filters.objects.splitting.cells import split_cells
 from cbrshell.support.arrays import Array
 from cbrshell.support.checks import whole
 
-SPECK = 0.03  # of the area of a class's usual object
+# Shares of the area of a class's usual object, below which splitting drops one.
+SPECK = 0.04
+SCRAP = 0.12  # where the border cuts it, or its class is ragged
 
 
 class Objects(NamedTuple):
@@ -33,23 +37,24 @@ def find_objects(
     Splitting is for counting cells, so unless `min_area` is given it also drops what is far smaller than they are.
     """
     classes = np.ascontiguousarray(classes)
+    ragged: list[int] = []
     if cells is None:
-        cells = splitting.split(classes) if split else classes
+        cells, ragged = split_cells(classes) if split else (classes, [])
     labels = np.empty(classes.shape, np.int32)
     sums = kernels.outline_sums(labels, kernels.connect(cells, labels))
     found = Objects(labels, classes[sums[:, kernels.TOP].astype(int), sums[:, kernels.FIRST_X].astype(int)], sums)
-    is_kept = found.areas >= (_least_areas(found) if split and min_area is None else min_area or 0)
+    is_kept = found.areas >= (_least_areas(found, ragged) if split and min_area is None else min_area or 0)
     if is_kept.all():
         return found
     kernels.renumber(labels, np.append(0, is_kept * np.cumsum(is_kept)).astype(np.int32))
     return Objects(labels, found.classes[is_kept], sums[is_kept])
 
 
-def _least_areas(found: Objects) -> Array:
-    least = np.zeros(len(found.classes))
+def _least_areas(found: Objects, ragged: list[int]) -> Array:
+    least = np.where(is_on_border(found.sums, found.labels.shape) | np.isin(found.classes, ragged), SCRAP, SPECK)
     for label in np.unique(found.classes):
         is_of_class = found.classes == label
-        least[is_of_class] = SPECK * _usual(found.areas[is_of_class])
+        least[is_of_class] *= _usual(found.areas[is_of_class])
     return least
 
 

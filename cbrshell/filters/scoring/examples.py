@@ -13,12 +13,14 @@ from cbrshell.filters.scoring.matching import Matching, match_classes
 from cbrshell.images.depth import as_image, as_list
 from cbrshell.images.folders import stem_of
 from cbrshell.images.goals import reconciled, with_paint
+from cbrshell.images.goals.marks import Marked
 from cbrshell.images.goals.meaning.classes import Options
 from cbrshell.images.goals.meaning.looks import MOST_IMAGES, Scene, seems_empty
 from cbrshell.images.goals.pairs.slices import Slice, open_image, read_slices
 from cbrshell.images.goals.pairs.sources import Sources
-from cbrshell.images.labels import UNPAINTED, as_labels
+from cbrshell.images.labels import FOREGROUND, UNPAINTED, as_labels
 from cbrshell.images.paint import Paint
+from cbrshell.images.stacks import open_stack
 from cbrshell.storage.files import PathLike
 from cbrshell.support.arrays import Array
 
@@ -79,20 +81,32 @@ def _read(paths: list[PathLike], paint: Paint, options: Options) -> Examples:
     if not labelled:
         raise CbrError("there is nothing to score: no goal is painted")
     matching = match_classes(labelled, paint, options)
-    goals = {id(each): (matching.goal(which), matching.cells(which)) for which, each in enumerate(labelled)}
+    goals = {id(each): matching.goal(which) for which, each in enumerate(labelled)}
     scenes = [Scene(each.pixels, _painted(matching, which)) for which, each in enumerate(labelled[:MOST_IMAGES])]
     for each in (each for each in slices if each.source.may_be_unlabelled):
         if seems_empty(each.pixels, scenes):
-            goals[id(each)] = np.zeros(each.pixels.shape[:2], np.uint8), None
+            goals[id(each)] = np.zeros(each.pixels.shape[:2], np.uint8)
         else:
             sources.unpaired.append(f"{each.source.image} (it has no annotations, but does not look empty)")
     slices = [each for each in slices if id(each) in goals]
     examples = [
-        Example(*names, each.pixels, *goals[id(each)]) for names, each in zip(_names(slices), slices, strict=True)
+        Example(*names, each.pixels, goals[id(each)], _cells(each, goals[id(each)]) if matching.are_instances else None)
+        for names, each in zip(_names(slices), slices, strict=True)
     ]
     files = [path for source in sources.found for path in (source.image, source.goal) if path]
     remarks = [matching.reading, *(f"left out: {name}" for name in sources.unpaired)]
     return Examples(examples, matching.labels, files, remarks, matching.rival)
+
+
+def _cells(each: Slice, goal: Array) -> Array | None:
+    """The instances in a picture, read anew since a goal keeps only their class."""
+    if not (isinstance(each.goal, Marked) and each.goal.is_exact):
+        return None
+    with open_stack(each.source.goal) as stack:
+        pixels = stack.raw((each.number or 1) - 1).pixels
+    channels = np.moveaxis(np.atleast_3d(pixels).astype(np.int32), 2, 0)[:3]
+    values = sum(channel << 8 * place for place, channel in enumerate(channels))
+    return np.where(goal == FOREGROUND, values + 1, 0).astype(np.int32)
 
 
 def _painted(matching: Matching, which: int) -> Array:
@@ -104,7 +118,8 @@ def _names(slices: list[Slice]) -> list[tuple[str, str]]:
     """For each, a name and a stem that no other has."""
     paths = [each.source.image or each.source.goal for each in slices]
     namesakes = Counter(path.name for path in set(paths))
-    names, taken = [], set()
+    names: list[tuple[str, str]] = []
+    taken = set()
     for path, each in zip(paths, slices, strict=True):
         name = str(path if namesakes[path.name] > 1 else path.name).encode(errors="backslashreplace").decode()
         stem = stem_of(path) + (f"-{each.number}" if each.number else "")

@@ -9,7 +9,7 @@ from cbrshell.images.goals.meaning.paints import legend_of
 from cbrshell.images.goals.pairs.slices import Slice
 from cbrshell.images.goals.reading import _classes
 from cbrshell.images.labels import BACKGROUND, FOREGROUND, UNPAINTED
-from cbrshell.images.paint import Paint
+from cbrshell.images.paint import MAX_CLASSES, Paint
 from cbrshell.support.arrays import Array
 
 
@@ -19,6 +19,7 @@ class Matching:
     def __init__(self, classes: Classes, paint: Paint, options: Options) -> None:
         self._classes, self._paint, self._legend = classes, paint, classes.legend
         self.labels = list(range(1, len(paint)))
+        self.are_instances = classes.are_instances
         self.rival: str | None = None
         self._known = self._known_marks()
         self._table = np.full(len(self._legend.marks), UNPAINTED, np.uint8)
@@ -42,7 +43,7 @@ class Matching:
         painted = [place for group in groups for place in group]
         for label, group in enumerate(groups):
             self._table[group] = label
-        if is_told or self._classes.are_instances:
+        if is_told or self.are_instances:
             return
         # Label 0 looks black, but that does not make it the black foreground of a filter that learned from paint.
         are_labels = any(marks[place].is_label and marks[place].number for place in painted)
@@ -65,7 +66,7 @@ class Matching:
 
     def _match_many(self, options: Options) -> None:
         ground, *others = self._classes.groups
-        if self._classes.are_instances:
+        if self.are_instances:
             raise CbrError(f"the goals hold instances of one class, but the filter finds {self._paint}")
         if word(options.foreground) != "auto" and others:
             if not self._known.get(others[0][0]):
@@ -89,23 +90,20 @@ class Matching:
     @property
     def reading(self) -> str:
         """One line on what was taken for what."""
-        if self._classes.are_instances:
+        if self.are_instances:
             return f"Every label but {self._legend.listed(self._classes.groups[0])} is an object."
         roles = {BACKGROUND: "the background", UNPAINTED: "unpainted"}
         if len(self._paint) == 2:
             roles[FOREGROUND] = "the foreground"
         marks = zip(self._legend.marks, self._table.tolist(), strict=True)
-        taken = [(str(mark), roles.get(label) or self._paint.name(label)) for mark, label in marks]
-        return f"In the goals, {listed([f'{mark} is {role}' for mark, role in taken if mark != role] or ['all is as learned'])}."
+        taken = [(str(mark), roles.get(label) or self._class_for(mark, label)) for mark, label in marks]
+        return f"In the goals, {listed([f'{mark} is {role}' for mark, role in taken], MAX_CLASSES)}."
+
+    def _class_for(self, mark: Mark, label: int) -> str:
+        return "a class" if str(mark) == self._paint.name(label) else self._paint.name(label)
 
     def goal(self, which: int) -> Array:
         return self._legend.places(which, self._table)
-
-    def cells(self, which: int) -> Array | None:
-        """For instances, a different value for each label."""
-        if not self._classes.are_instances:
-            return None
-        return self._legend.places(which, (self._table == FOREGROUND) * np.arange(1, len(self._table) + 1))
 
 
 def match_classes(slices: list[Slice], paint: Paint, options: Options) -> Matching:

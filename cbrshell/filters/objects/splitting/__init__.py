@@ -1,0 +1,1 @@
+"""Parting touching cells: `cells` and `gaps` prepare the shapes, and `hills` cuts them at their necks."""
