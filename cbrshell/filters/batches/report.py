@@ -76,7 +76,10 @@ class Report:
         return f"<figure>{image}<figcaption>{self._caption(row, '<br>')}</figcaption></figure>"
 
     def _caption(self, row: dict[str, Any], gap: str) -> str:
-        lines = [_name(row), f"{row['count']:,} object(s), {row['share']:.2%} of the area; doubt {row['doubt']:.2f}"]
+        lines = [
+            f"{_name(row)}, doubt {row['doubt']:.2f}",
+            f"{row['count']:,} object(s), {row['share']:.2%} of the area",
+        ]
         if verdict := row.get("verdict"):
             lines.insert(1, f"<b class={verdict}>{verdict}</b> {escape(row['reason'] or '')}")
         for name, colour in self._colours.items():

@@ -56,7 +56,8 @@ def doubt_of(classes: Array, sureness: Array) -> float:
     """From 0 to 1: the doubtful pixels' share of those that are marked or doubtful."""
     is_doubtful = sureness < int(UNSURE * SURE)
     doubtful = np.count_nonzero(is_doubtful)
-    return float(doubtful / (np.count_nonzero(np.logical_or(is_doubtful, classes, out=is_doubtful)) + FEW_PIXELS))
+    is_doubtful |= classes > 0
+    return float(doubtful / (np.count_nonzero(is_doubtful) + FEW_PIXELS))
 
 
 class Candidates:

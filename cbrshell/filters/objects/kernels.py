@@ -61,7 +61,9 @@ def connect(values: Array, labels: Array) -> int:
             while x < width and row[x] == value:
                 x += 1
             first = y * width + start
-            forest[first : y * width + x] = first if value else NONE
+            parent = first if value else NONE
+            for pixel in range(first, y * width + x):
+                forest[pixel] = parent
             if value and y:
                 was_touching = False
                 for column in range(max(start - 1, 0), min(x + 1, width)):
@@ -78,13 +80,13 @@ def climb(heights: Array, labels: Array) -> int:
     height, width = heights.shape
     for y in range(height):
         for x in range(width):
-            own, best, steepest = heights[y, x], y * width + x, -1.0
+            own, best, steepest = np.int32(heights[y, x]), y * width + x, -1.0
             if own <= 0:
                 labels[y, x] = NONE
                 continue
             for v in range(max(y - 1, 0), min(y + 2, height)):
                 for u in range(max(x - 1, 0), min(x + 2, width)):
-                    slope = (heights[v, u] - own) * (1.0 if u == x or v == y else math.sqrt(0.5))
+                    slope = (np.int32(heights[v, u]) - own) * (1.0 if u == x or v == y else math.sqrt(0.5))
                     is_up = slope > 0 or (slope == 0 and v * width + u < y * width + x)  # a plateau drains backwards
                     if is_up and slope > steepest:
                         best, steepest = v * width + u, slope

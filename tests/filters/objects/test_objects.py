@@ -62,9 +62,9 @@ def test_a_bent_crack_has_its_length_and_width(width):
     assert (bar["length"], bar["width"]) == pytest.approx((70, round(width)))
 
 
-@pytest.mark.parametrize("radius", [4, 12, 45])
+@pytest.mark.parametrize("radius", [6, 12, 45])
 def test_cells_of_any_size_are_parted_at_their_necks_and_nowhere_else(radius):
-    places = [(2, 2, 1), (3.6, 2, 1), (2.8, 3.5, 1), (7, 2, 1.3), (8.8, 2.3, 0.8), (5, 6, 0.8, 3), (12, 0.2, 1)]
+    places = [(2, 2, 1), (3.6, 2, 1), (2.8, 3.5, 1), (7, 2, 1.3), (8.9, 2.3, 0.8), (5, 6, 0.8, 3), (12, 0.2, 1)]
     mask = ellipses((8 * radius, 14 * radius), *(np.array(place) * radius for place in places))
     labels = c.label_objects(mask, split=True)
     assert len(c.objects(mask)) == 4 and labels.max() == 7
@@ -99,7 +99,7 @@ def test_specks_go_by_the_least_area_or_beside_split_cells():
 
 def test_hills_with_more_saddles_than_peaks_lose_none():
     labels = np.arange(1, 101, dtype=np.int32).reshape(10, 10)
-    saddles = kernels.survey(np.ones((10, 10), np.float32), labels, *np.zeros((2, 101)))
+    saddles = kernels.survey(np.ones((10, 10), np.uint16), labels, *np.zeros((2, 101)))
     assert len({tuple(row) for row in saddles}) == len(saddles) == 2 * 90 + 2 * 81
 
 

@@ -1,22 +1,27 @@
 """The cells of each class: the watershed of its shape, without the holes and bites that mislead it."""
 
+import math
+
 import numpy as np
 
 from cbrshell.filters.objects import kernels
 from cbrshell.filters.objects.shapes import raggedness
 from cbrshell.filters.objects.splitting.gaps import lost_gaps, without_holes
-from cbrshell.filters.objects.splitting.hills import watershed
+from cbrshell.filters.objects.splitting.hills import Distances, watershed
 from cbrshell.support.arrays import Array
 from cbrshell.support.lazy import cv2
 
 SMOOTHING = 0.6  # pixels: the deviation of a blur that takes the grid's ripples out of the distances
+FINEST_STEP = 1 / 256  # pixels
 ENCLOSED = 0.25  # of its outline; a class with less on the background is within the others
-LOBED = 1.04  # the raggedness above which a part is searched for notches
+LOBED = 1.02  # the raggedness above which a part is searched for notches,
+COARSENESS = 0.8  # besides what the grid adds: this, over its width in pixels
 RAGGED = 1.18  # see `shapes.raggedness`; sound cells stay under 1.1
 # In a ragged mask, and against the radius or the area of its usual cell:
 CLOSING = 0.45  # the reach of the blur that closes bays
 BITE = 0.3  # the largest hole that is filled
 FRAGMENT = 0.5  # the radius below which a part is no cell
+MOST_GROWTH = 2.5  # if mending widens the parts more, it has only filled the gaps of a sheet of cells
 
 
 def split_cells(classes: Array) -> tuple[Array, list[int]]:
@@ -42,7 +47,7 @@ def _cells(mask: Array) -> tuple[Array, bool]:
     gaps in a crowd of sound cells, so it is done only if the parts that are found without it look like no cells.
     """
     parts, numbers, sums = _parts(mask, [])
-    is_lobed = raggedness(sums) > LOBED
+    is_lobed = raggedness(sums) > LOBED + COARSENESS / np.sqrt(sums[:, kernels.AREA])
     if gaps := lost_gaps(parts, numbers[is_lobed], sums[is_lobed]):
         del parts  # a large image has no room for two
         parts, numbers, sums = _parts(mask, gaps)
@@ -51,8 +56,12 @@ def _cells(mask: Array) -> tuple[Array, bool]:
     if are_threads or np.average(raggedness(sums), weights=areas) < RAGGED:
         return parts, False
     del parts
-    distances = _distances(_mended(mask))
-    return watershed(distances, FRAGMENT * _usual_radius(distances))[0], True
+    distances, before = _distances(_mended(mask)), math.sqrt(np.average(areas, weights=areas) / np.pi)
+    radius = _usual_radius(distances)
+    if radius < MOST_GROWTH * before:
+        return watershed(distances, FRAGMENT * radius)[0], True
+    del distances
+    return _parts(mask, gaps)[0], False
 
 
 def _parts(mask: Array, gaps: list[tuple[int, int]]) -> tuple[Array, Array, Array]:
@@ -63,7 +72,7 @@ def _parts(mask: Array, gaps: list[tuple[int, int]]) -> tuple[Array, Array, Arra
     distances = _distances(filled)
     del filled
     for gap in gaps:
-        distances[gap] = SMOOTHING  # it stays in one of the cells
+        distances.steps[gap] = 1  # it stays in one of the cells
     parts, is_thread = watershed(distances)
     del distances
     parts *= mask
@@ -72,16 +81,16 @@ def _parts(mask: Array, gaps: list[tuple[int, int]]) -> tuple[Array, Array, Arra
     return parts, places + 1, sums[places]
 
 
-def _usual_radius(distances: Array) -> float:
+def _usual_radius(distances: Distances) -> float:
     """In a disc, the mean distance from the outline is a third of the radius."""
-    return 3 * (float(distances.sum(dtype=float)) / np.count_nonzero(distances) - 0.5)
+    return 3 * (distances.step * distances.steps.sum(dtype=float) / np.count_nonzero(distances.steps) - 0.5)
 
 
 def _mended(mask: Array) -> Array:
     radius = _usual_radius(_distances(without_holes(mask.copy())))
     side = 2 * round(CLOSING * radius) + 1
-    mask |= cv2.blur(mask * np.uint8(255), (side, side)) > 127
-    return without_holes(mask, BITE * np.pi * radius**2)
+    closed = mask | (cv2.blur(mask * np.uint8(255), (side, side)) > 127)
+    return without_holes(closed, BITE * np.pi * radius**2)
 
 
 def _enclosed(classes: Array, present: list[int]) -> list[int]:
@@ -92,9 +101,11 @@ def _enclosed(classes: Array, present: list[int]) -> list[int]:
     return [label for label in present if is_exposed[outlines == label].mean() < ENCLOSED]
 
 
-def _distances(filled: Array) -> Array:
+def _distances(filled: Array) -> Distances:
     """From the outline. The image's edge is no outline, so a cell that it cuts stays one hill."""
     distances = cv2.distanceTransform(filled, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     np.minimum(distances, sum(filled.shape), out=distances)  # without any background they are huge
     cv2.GaussianBlur(distances, (5, 5), SMOOTHING, dst=distances, borderType=cv2.BORDER_REPLICATE)
-    return np.multiply(distances, filled, out=distances)
+    step = max(FINEST_STEP, float(distances.max()) / np.iinfo(np.uint16).max)
+    distances *= filled
+    return Distances(np.divide(distances, step, out=np.empty(filled.shape, np.uint16), casting="unsafe"), step)

@@ -30,7 +30,7 @@ def without_holes(mask: Array, up_to: float = 0) -> Array:
             2 * area / edge, math.sqrt(abs(area) / len(holes))
         )  # of a cell, if these are the gaps between many
         is_sheet = any(np.equal(cv2.boundingRect(outline)[:1:-1], mask.shape))  # whose outline is the image's
-        notch = _depths(outline).max()
+        notch = _notches(outline)[1].max(initial=0)
         largest = PINHOLE * np.pi * radius**2 if area < FEW_CELLS * np.pi * notch**2 else 0
         if notch <= GRID + NOTCH * radius and not is_sheet:
             largest = np.inf
@@ -44,16 +44,18 @@ def lost_gaps(parts: Array, numbers: Array, sums: Array) -> list[tuple[int, int]
     boxes = sums[:, [kernels.LEFT, kernels.TOP, kernels.RIGHT, kernels.BOTTOM]].astype(int)
     for number, (left, top, right, bottom), area in zip(numbers, boxes, sums[:, kernels.AREA], strict=True):
         part = (parts[top:bottom, left:right] == number).view(np.uint8)
-        outline, *others = cv2.findContours(part, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
-        is_deep = _depths(outline) > max(LOBE * math.sqrt(area / np.pi), 2 * GRID)
-        notches = outline[is_deep & ~np.roll(is_deep, 1), 0]
-        if len(notches) in (3, 4) and not others:
+        outline = max(cv2.findContours(part, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=len)
+        points, depths = _notches(outline)
+        notches = points[depths > max(LOBE * math.sqrt(area / np.pi), 2 * GRID)]
+        if len(notches) in (3, 4):
             x, y = np.rint(notches.mean(0)).astype(int)
             gaps.append((top + y, left + x))
     return gaps
 
 
-def _depths(outline: Array) -> Array:
-    """How far each point of an outline is from its convex hull."""
-    hull = cv2.convexHull(outline)
-    return np.array([cv2.pointPolygonTest(hull, point, True) for point in outline.reshape(-1, 2).tolist()])
+def _notches(outline: Array) -> tuple[Array, Array]:
+    """The x and y of the deepest point of each bay between an outline and its convex hull, and its depth."""
+    corners = np.sort(cv2.convexHull(outline, returnPoints=False), axis=0)  # out of order where it touches itself
+    bays = cv2.convexityDefects(outline, corners)
+    bays = np.empty((0, 4), int) if bays is None else bays.reshape(-1, 4)
+    return outline.reshape(-1, 2)[bays[:, 2]], bays[:, 3] / 256  # OpenCV gives depths in 256ths

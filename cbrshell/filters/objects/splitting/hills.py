@@ -17,7 +17,7 @@ LEAST_RADIUS = 1.5  # the lower peak is under so many pixels,
 BUD = 0.25  # or under this share of the higher
 
 # Sizes are in discs of a part's own radius.
-JUNCTION = 0.8  # a smaller part between three or more is only where they overlap
+JUNCTION = 0.6  # a smaller part between three or more is only where they overlap
 # A clump is a crack or a fibre, and stays whole, if all of these hold.
 THREAD_PART = 2.2  # its parts are larger than this,
 THREAD = 10  # and together larger than this
@@ -40,15 +40,25 @@ class Cuts(NamedTuple):
         return cls(one[firsts], other[firsts], saddles[firsts, 2])
 
 
-def watershed(distances: Array, least_radius: float = 0) -> tuple[Array, Array]:
+class Distances(NamedTuple):
+    """From the outline, in 16 bits: a large image has no room for floats beside its labels."""
+
+    steps: Array
+    step: float  # in pixels
+
+
+def watershed(distances: Distances, least_radius: float = 0) -> tuple[Array, Array]:
     """The parts, as an int32 image that numbers them from 1, and whether each is a thread."""
-    hills = np.empty(distances.shape, np.int32)
-    peaks, areas = np.zeros((2, kernels.climb(distances, hills) + 1))
-    saddles = kernels.survey(distances, hills, peaks, areas)
+    hills = np.empty(distances.steps.shape, np.int32)
+    peaks, areas = np.zeros((2, kernels.climb(distances.steps, hills) + 1))
+    saddles = kernels.survey(distances.steps, hills, peaks, areas)
+    peaks *= distances.step
+    saddles[:, 2] *= distances.step
     saddles = saddles[np.argsort(-saddles[:, 2], kind="stable")]
+    rim = np.concatenate([hills[0], hills[-1], hills[:, 0], hills[:, -1]])
     # For each hill, the highest one of its part and of its clump.
     parts = kernels.merge(
-        _without_junctions(saddles, peaks, areas), peaks, NECK, DIP, float(max(least_radius, LEAST_RADIUS)), BUD
+        _without_junctions(saddles, peaks, areas, rim), peaks, NECK, DIP, float(max(least_radius, LEAST_RADIUS)), BUD
     )
     clumps = kernels.merge(saddles, peaks, 0.0, 0.0, np.inf, 0.0)
     cuts = Cuts.between(parts, saddles)
@@ -59,11 +69,12 @@ def watershed(distances: Array, least_radius: float = 0) -> tuple[Array, Array]:
     return hills, is_thread[tops[1:]]
 
 
-def _without_junctions(saddles: Array, peaks: Array, areas: Array) -> Array:
+def _without_junctions(saddles: Array, peaks: Array, areas: Array, rim: Array) -> Array:
     """Where three cells overlap, the middle is a hill too, and would join them all. This leaves it one way out."""
     parts = kernels.merge(saddles, peaks, 1.0, DIP, 0.0, 0.0)
     cuts, (one, other) = Cuts.between(parts, saddles), parts[saddles[:, :2].astype(int)].T
     is_small = np.bincount(parts, areas, len(peaks)) < JUNCTION * np.pi * peaks**2
+    is_small[parts[rim]] = False  # the image's edge has cut it
     is_junction = is_small & (np.bincount(np.append(cuts.one, cuts.other), minlength=len(peaks)) >= 3)
     ways = np.flatnonzero((is_junction[one] | is_junction[other]) & (one != other))
     _, highest = np.unique(np.where(is_junction[one], one, other)[ways], return_index=True)
