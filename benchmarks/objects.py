@@ -28,8 +28,9 @@ def discs(across: int, down: int, pitch: int) -> np.ndarray:
 
 
 def photograph(mask: np.ndarray) -> np.ndarray:
-    noise = np.random.default_rng(1).integers(40, size=mask.shape, dtype=np.uint8)
-    return noise + np.uint8(140) * mask
+    """Blurred and noisy, so that a filter needs more than a threshold."""
+    noise = np.random.default_rng(1).integers(120, size=mask.shape, dtype=np.uint8)
+    return noise + cv2.blur(np.uint8(100) * mask, (3, 3))
 
 
 def against_scikit_image() -> None:
@@ -83,7 +84,7 @@ def main() -> None:
     against_scikit_image()
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         goal = np.vstack([discs(20, 8, 12), discs(4, 3, 60)])
-        c.save(c.learn(photograph(goal), goal, generations=28, lookups=14, seed=0), "f.json")
+        c.save(c.learn(photograph(goal), goal, seed=0), "f.json")
         share_of_apply()
         large_images()
 

@@ -51,11 +51,14 @@ def _number(forest: Array) -> int:
 
 @kernel
 def connect(values: Array, labels: Array) -> int:
-    """Number, in `labels`, the regions of one nonzero value that hang together by sides or corners. Count them."""
+    """Number, in `labels`, the regions of one nonzero value that hang together by sides or corners, and count them.
+
+    `labels` may be `values` itself.
+    """
     height, width = values.shape
-    forest = labels.reshape(-1)
+    forest, row = labels.reshape(-1), values[0]
     for y in range(height):
-        row, above, x = values[y], values[max(y - 1, 0)], 0
+        above, row, x = row, values[y].copy(), 0
         while x < width:
             start, value = x, row[x]
             while x < width and row[x] == value:

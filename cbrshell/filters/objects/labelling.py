@@ -38,9 +38,11 @@ def find_objects(
     """
     classes = np.ascontiguousarray(classes)
     ragged: list[int] = []
-    if cells is None:
-        cells, ragged = split_cells(classes) if split else (classes, [])
-    labels = np.empty(classes.shape, np.int32)
+    if split and cells is None:
+        cells, ragged = split_cells(classes)
+        labels = cells  # a large image has no room for both
+    else:
+        cells, labels = classes if cells is None else cells, np.empty(classes.shape, np.int32)
     sums = kernels.outline_sums(labels, kernels.connect(cells, labels))
     found = Objects(labels, classes[sums[:, kernels.TOP].astype(int), sums[:, kernels.FIRST_X].astype(int)], sums)
     is_kept = found.areas >= (_least_areas(found, ragged) if split and min_area is None else min_area or 0)

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbrshell.errors import CbrError
+from cbrshell.filters.filter import Filter
 from cbrshell.filters.scoring.matching import Matching, match_classes
 from cbrshell.images.depth import as_image, as_list
 from cbrshell.images.folders import stem_of
-from cbrshell.images.goals import reconciled, with_paint
 from cbrshell.images.goals.marks import Marked
 from cbrshell.images.goals.meaning.classes import Options
 from cbrshell.images.goals.meaning.looks import MOST_IMAGES, Scene, seems_empty
+from cbrshell.images.goals.meaning.reconciling import reconciled
 from cbrshell.images.goals.pairs.slices import Slice, open_image, read_slices
 from cbrshell.images.goals.pairs.sources import Sources
 from cbrshell.images.labels import FOREGROUND, UNPAINTED, as_labels
@@ -38,16 +39,16 @@ class Examples(NamedTuple):
     labels: list[int]  # the classes that the goals can judge
     files: Sequence[Path] = ()
     remarks: Sequence[str] = ()
-    rival: str | None = None  # the message if the filter does the opposite of goals that might mean that
 
 
-def as_examples(paint: Paint, images: Any, goals: Any, options: Options) -> Examples:
-    """From arrays, or from the names of files or folders; one of each, or lists."""
+def as_examples(filter: Filter, images: Any, goals: Any, *meanings: Any) -> Examples:
+    """From arrays, files or folders; one of each, or lists. `meanings` are as for `load_goal`."""
+    paint, options = filter.paint, Options(*meanings)
     images, goals = (list(given) if _are_paths(given) else as_list(given) for given in (images, goals))
     if len(images) != len(goals):
         raise CbrError(f"there are {len(images)} image(s) but {len(goals)} goal(s)")
     if _are_paths(images) and _are_paths(goals):
-        return _read([path for pair in zip(images, goals, strict=True) for path in pair], paint, options)
+        return _read([path for pair in zip(images, goals, strict=True) for path in pair], filter, options)
     if any(option is not None for option in options):
         raise CbrError("foreground, background, unpainted and labels say how to read files; give them to load-goal")
     each = [_of_arrays(number, *pair, paint) for number, pair in enumerate(zip(images, goals, strict=True), 1)]
@@ -61,7 +62,7 @@ def _are_paths(given: Any) -> bool:
 def _of_arrays(number: int, image: Any, goal: Any, paint: Paint) -> Example:
     image = as_image(image)
     if len(paint) > 2:
-        (own, goal), _ = reconciled([with_paint(np.arange(len(paint), dtype=np.uint8)[None], paint), goal])
+        (own, goal), _ = reconciled([paint.carried_by(np.arange(len(paint), dtype=np.uint8)[None]), goal])
         if own.tolist() != [list(range(len(paint)))]:
             raise CbrError(f"goal {number} has classes that the filter lacks; that finds {paint}")
     labels = as_labels(goal, image.shape, f"goal {number}")
@@ -70,17 +71,17 @@ def _of_arrays(number: int, image: Any, goal: Any, paint: Paint) -> Example:
     return Example(number, str(number), image, labels)
 
 
-def _read(paths: list[PathLike], paint: Paint, options: Options) -> Examples:
+def _read(paths: list[PathLike], filter: Filter, options: Options) -> Examples:
     sources, slices = Sources(paths), []
     for source in sources.found:
-        with open_image(source) as images:
+        with open_image(source, filter.channels) as images:
             found = list(read_slices(source, images))
         slices += found
         sources.unpaired += [] if found else [f"{source.goal} (no slice is painted)"]
     labelled = [each for each in slices if not each.source.may_be_unlabelled]
     if not labelled:
         raise CbrError("there is nothing to score: no goal is painted")
-    matching = match_classes(labelled, paint, options)
+    matching = match_classes(labelled, filter, options)
     goals = {id(each): matching.goal(which) for which, each in enumerate(labelled)}
     scenes = [Scene(each.pixels, _painted(matching, which)) for which, each in enumerate(labelled[:MOST_IMAGES])]
     for each in (each for each in slices if each.source.may_be_unlabelled):
@@ -95,15 +96,15 @@ def _read(paths: list[PathLike], paint: Paint, options: Options) -> Examples:
     ]
     files = [path for source in sources.found for path in (source.image, source.goal) if path]
     remarks = [matching.reading, *(f"left out: {name}" for name in sources.unpaired)]
-    return Examples(examples, matching.labels, files, remarks, matching.rival)
+    return Examples(examples, matching.labels, files, remarks)
 
 
 def _cells(each: Slice, goal: Array) -> Array | None:
     """The instances in a picture, read anew since a goal keeps only their class."""
     if not (isinstance(each.goal, Marked) and each.goal.is_exact):
         return None
-    with open_stack(each.source.goal) as stack:
-        pixels = stack.raw((each.number or 1) - 1).pixels
+    with open_stack(each.source.goal) as goals, open_image(each.source) as images:
+        pixels = goals.raw(goals.index_like(images or goals, (each.number or 1) - 1)).pixels
     channels = np.moveaxis(np.atleast_3d(pixels).astype(np.int32), 2, 0)[:3]
     values = sum(channel << 8 * place for place, channel in enumerate(channels))
     return np.where(goal == FOREGROUND, values + 1, 0).astype(np.int32)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cbrshell.errors import CbrError
+from cbrshell.filters.filter import Filter
 from cbrshell.images.goals.marks import CLEAR, SAME_TONE, Mark, lightness, listed, shared_marks
 from cbrshell.images.goals.meaning.classes import Classes, Options, word
 from cbrshell.images.goals.meaning.paints import legend_of
@@ -12,6 +13,9 @@ from cbrshell.images.labels import BACKGROUND, FOREGROUND, UNPAINTED
 from cbrshell.images.paint import MAX_CLASSES, Paint
 from cbrshell.support.arrays import Array
 
+WITNESSES = 8  # images on which a filter is tried, to learn which way round their goals are
+PLAINLY = 0.25  # how much larger a share of the one class it must mark than of the other
+
 
 class Matching:
     """`labels` are the filter's classes that the goals can judge."""
@@ -20,7 +24,7 @@ class Matching:
         self._classes, self._paint, self._legend = classes, paint, classes.legend
         self.labels = list(range(1, len(paint)))
         self.are_instances = classes.are_instances
-        self.rival: str | None = None
+        self.is_disputed = False  # the colours of two classes say one thing, and their areas the other
         self._known = self._known_marks()
         self._table = np.full(len(self._legend.marks), UNPAINTED, np.uint8)
         if len(paint) == 2:
@@ -46,7 +50,7 @@ class Matching:
         if is_told or self.are_instances:
             return
         # Label 0 looks black, but that does not make it the black foreground of a filter that learned from paint.
-        are_labels = any(marks[place].is_label and marks[place].number for place in painted)
+        are_labels = any((marks[place].is_label or marks[place].is_index) and marks[place].number for place in painted)
         known = {place: self._known[place] for place in painted if place in self._known}
         fronts = [place for place, label in known.items() if label == FOREGROUND]
         if not known or (are_labels and not self._paint.numbers and fronts and not marks[fronts[0]].number):
@@ -55,12 +59,7 @@ class Matching:
             fronts = [place for place in painted if place not in known]
         if len(groups) > 2 and len(fronts) > 1:
             raise self._unknown(fronts, "say which it finds with --foreground")
-        if len(groups) == 2 and fronts == groups[0]:
-            found, other = (self._legend.listed(group) for group in groups)
-            self.rival = (
-                f"the filter marks what is {other} in the goals, but learned {self._paint}; "
-                f"say whether {other} or {found} is their foreground with --foreground"
-            )
+        self.is_disputed = len(groups) == 2 and fronts == groups[0]
         self._table[painted] = BACKGROUND
         self._table[fronts] = FOREGROUND
 
@@ -77,9 +76,11 @@ class Matching:
         places = [place for group in (ground, *others) for place in group]
         if word(options.unpainted) == "auto":  # grey, say, is no longer taken for unpainted if the filter learned it
             places += [place for place in self._classes.unpainted if place in self._known]
-        is_ground_known = word(options.background) == "auto" and BACKGROUND in self._known.values()
-        known = self._known | {p: BACKGROUND for p in ground if not is_ground_known or self._legend.marks[p] == CLEAR}
-        known |= {place: self._known[place] for place in ground if self._known.get(place) and not options.background}
+        known, grounds = self._known, dict.fromkeys(ground, BACKGROUND)
+        if word(options.background) != "auto":
+            known = known | grounds
+        elif BACKGROUND not in known.values() or CLEAR in (self._legend.marks[place] for place in ground):
+            known = grounds | known
         if unknown := [place for place in places if place not in known]:
             raise self._unknown(unknown, "paint the goals as it learned them, or score one class with --foreground")
         self._table[places] = [known[place] for place in places]
@@ -102,12 +103,17 @@ class Matching:
     def _class_for(self, mark: Mark, label: int) -> str:
         return "a class" if str(mark) == self._paint.name(label) else self._paint.name(label)
 
+    def swap(self) -> None:
+        """Exchange the foreground and the background."""
+        self._table[self._table != UNPAINTED] ^= 1
+
     def goal(self, which: int) -> Array:
         return self._legend.places(which, self._table)
 
 
-def match_classes(slices: list[Slice], paint: Paint, options: Options) -> Matching:
-    """The goals are read as for learning, but where that finds them ambiguous, the filter's classes decide."""
+def match_classes(slices: list[Slice], filter: Filter, options: Options) -> Matching:
+    """The goals are read as for learning, but where that finds them ambiguous, the filter decides."""
+    paint = filter.paint
     try:
         classes = _classes(slices, options)
     except CbrError as error:
@@ -120,4 +126,18 @@ def match_classes(slices: list[Slice], paint: Paint, options: Options) -> Matchi
             raise error from None
     if classes.are_instances and len(paint) > 2 and word(options.labels) == "auto":
         classes = _classes(slices, options._replace(labels="classes"))
-    return Matching(classes, paint, options)
+    matching = Matching(classes, paint, options)
+    if matching.is_disputed and _does_the_opposite(filter, slices[:WITNESSES], matching):
+        matching.swap()  # it learned from goals in another form, such as shapes, whose masks are black on white
+    return matching
+
+
+def _does_the_opposite(filter: Filter, slices: list[Slice], matching: Matching) -> bool:
+    marked, pixels = np.zeros((2, 2))  # in the goals' background and foreground
+    for which, each in enumerate(slices):
+        goal, mask = matching.goal(which), filter(each.pixels)
+        for label in (BACKGROUND, FOREGROUND):
+            marked[label] += np.count_nonzero(mask[goal == label])
+            pixels[label] += np.count_nonzero(goal == label)
+    shares = marked / np.maximum(pixels, 1)
+    return bool(pixels.all() and shares[BACKGROUND] - shares[FOREGROUND] > PLAINLY)

@@ -73,7 +73,7 @@ class Proposing(Job):
         if not _is_path(image):
             yield self._largest(self.filter, image)
             return
-        with open_stack(image) as stack:
+        with open_stack(image, self.filter.channels) as stack:
             filter = for_stack(self.filter, stack.image, len(stack)) if len(stack) > 1 else self.filter
             for pixels in map(stack.image, range(len(stack))):
                 try:

@@ -8,8 +8,6 @@ import numpy as np
 from cbrshell.errors import CbrError
 from cbrshell.filters.batches.outputs import FORCE
 from cbrshell.filters.filter import Filter, as_filter
-from cbrshell.images.goals.meaning.classes import Options
-from cbrshell.images.labels import UNPAINTED
 from cbrshell.images.writing import write_image
 from cbrshell.jobs.job import Job
 from cbrshell.jobs.table import Table
@@ -29,7 +27,6 @@ ERRORS = "errors"  # a kind of picture
 THRESHOLDS = [0.01, 0.02, *(step / 20 for step in range(1, 20)), 0.98, 0.99]
 FIGURES = ("precision", "recall", "f", "iou")
 COUNTS = ("found", "missed", "invented")
-OPPOSITE = 0.5  # recall and specificity add up to 1 by chance, and to less than this if a filter does the opposite
 
 
 class Scoring(Job):
@@ -45,7 +42,7 @@ class Scoring(Job):
 
     name = "score"
     unit = "images"
-    kept = ("counts", "counts_at_thresholds", "painted")
+    kept = ("counts", "counts_at_thresholds")
 
     def __init__(
         self,
@@ -67,13 +64,11 @@ class Scoring(Job):
         self.filter, self.split, self.curve = as_filter(filter), bool(split), bool(curve)
         self.threshold = self.filter.threshold if threshold is None else number("threshold", threshold, 0, 1)
         self.min_area = labelling.checked_area(min_area)
-        options = Options(foreground, background, unpainted, labels)
-        self.examples = examples.as_examples(self.filter.paint, images, goals, options)
+        self.examples = examples.as_examples(self.filter, images, goals, foreground, background, unpainted, labels)
         self.total = len(self.examples.each)
         self._pictures = None if errors is None else self._picture_paths(as_path(errors), bool(force))
         self.counts: list[Array] = []  # for each image, as `comparison.compare` gives them
         self.counts_at_thresholds = np.zeros((len(THRESHOLDS), len(self.examples.labels), 3), np.int64)
-        self.painted = 0
 
     def _picture_paths(self, folder: Path, force: bool) -> list[Path]:
         with reporting("make the folder", folder):
@@ -101,7 +96,6 @@ class Scoring(Job):
             picture = comparison.error_picture(self.filter.prepared(image), marked, goal)
             write_image(picture, self._pictures[len(self.counts)], ERRORS)
         self.counts_at_thresholds += comparison.count_at_thresholds(found, goal, labels, THRESHOLDS)
-        self.painted += int(np.count_nonzero(goal != UNPAINTED))
         self.counts.append(counts)
 
     @property
@@ -126,13 +120,6 @@ class Scoring(Job):
             for name, own in zip(names, each_class, strict=True)
         )
         return Table(rows, [setting, "class"])
-
-    def finish(self) -> Table:
-        if self.examples.rival and self.counts:
-            hits, marked, wanted = np.sum(self.counts, 0)[0, :3]
-            if hits / max(wanted, 1) + 1 - (marked - hits) / max(self.painted - wanted, 1) < OPPOSITE:
-                raise CbrError(self.examples.rival)
-        return self.result
 
     def settings(self) -> dict[str, Any]:
         return {"threshold": self.threshold, "split": self.split, "min_area": self.min_area}

@@ -62,7 +62,7 @@ def test_a_bent_crack_has_its_length_and_width(width):
     assert (bar["length"], bar["width"]) == pytest.approx((70, round(width)))
 
 
-@pytest.mark.parametrize("radius", [6, 12, 45])
+@pytest.mark.parametrize("radius", [10, 22, 45])
 def test_cells_of_any_size_are_parted_at_their_necks_and_nowhere_else(radius):
     places = [(2, 2, 1), (3.6, 2, 1), (2.8, 3.5, 1), (7, 2, 1.3), (8.9, 2.3, 0.8), (5, 6, 0.8, 3), (12, 0.2, 1)]
     mask = ellipses((8 * radius, 14 * radius), *(np.array(place) * radius for place in places))

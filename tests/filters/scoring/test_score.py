@@ -101,9 +101,7 @@ def test_the_foreground_is_the_filters_whatever_covers_more():
     for chosen in (np.s_[:1], np.s_[2:], np.s_[:]):
         assert {row["f"] for row in c.score(dark_filter(), images[chosen], goals[chosen])} == {1}
     inverted = write("inverted.png", 255 * masks[1])
-    with pytest.raises(c.CbrError, match="white or black is their foreground with --foreground"):
-        c.score(dark_filter(), images[1], inverted)
-    assert c.score(dark_filter(), images[1], inverted, foreground="light")[0]["f"] == 1
+    assert [c.score(dark_filter(), images[1], inverted, foreground=side)[0]["f"] for side in (None, "dark")] == [1, 0]
 
 
 def test_instances_that_touch_are_so_many_objects_and_a_stack_is_scored_where_painted():

@@ -26,8 +26,12 @@ MOST_GROWTH = 2.5  # if mending widens the parts more, it has only filled the ga
 
 def split_cells(classes: Array) -> tuple[Array, list[int]]:
     """An int32 image with a different positive value on each cell, in no order; and the classes that are ragged."""
-    cells, taken, ragged = np.zeros(classes.shape, np.int32), 0, []
     present = [label for label in range(1, int(classes.max()) + 1) if (classes == label).any()]
+    if present == [1]:  # the labels are the mask, and need no copy
+        cells, is_ragged = _cells(classes)
+        cells *= classes
+        return cells, present * is_ragged
+    cells, taken, ragged = np.zeros(classes.shape, np.int32), 0, []
     enclosed = _enclosed(classes, present) if len(present) > 1 else []
     for label in present:
         left, top, width, height = cv2.boundingRect((classes == label).view(np.uint8))
