@@ -47,7 +47,7 @@ class Study:
         doubt = doubt_of(classes, sureness)
         found = find_objects(classes, options.split, options.min_area)
         objects = measure(found, image, sureness, size)
-        objects["score"] /= SURE
+        objects["score"] = np.round(objects["score"] / SURE, 4)  # further digits would be noise
         del sureness  # a large image has no room for it beside what follows
         if options.min_area:
             classes *= found.labels > 0

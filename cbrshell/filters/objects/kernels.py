@@ -23,7 +23,7 @@ STEPS[[21, 33]] = math.sqrt(2)
 STEPS[[13, 23]] = (1 + math.sqrt(2)) / 2
 
 
-@helper
+@inlined
 def _root(forest: Array, node: int) -> int:
     while forest[node] >= 0 and forest[node] != node:
         parent = forest[node]

@@ -8,6 +8,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
+from cbrshell.filters.objects import digits
 from cbrshell.filters.objects.measuring import COLUMNS, PHYSICAL, USUAL
 from cbrshell.storage.csv_tables import _as_cell, write_rows
 from cbrshell.storage.files import PathLike, replacing
@@ -17,7 +20,6 @@ from cbrshell.storage.saving import TABLES
 from cbrshell.support.arrays import Array
 
 BLOCK = 10_000  # rows
-FORMATS = {"x": "%.4f", "y": "%.4f"}  # to a fraction of a pixel, however far from the corner
 
 AddObjects = Callable[[str, int | None, str | None, Array], None]  # an image's name, slice, unit and objects
 
@@ -54,16 +56,20 @@ def writing_objects(
     cell = functools.cache(functools.partial(_cell, delimiter=delimiter))
 
     def add(image: str, number: int | None, unit: str | None, objects: Array) -> None:
-        """One format for a whole row is several times as fast as the csv module's for each cell."""
-        names = objects.dtype.names or ()
-        cells = {"image": cell(image), "slice": str(number), "unit": cell(unit or "")}
-        cells = {name: text.replace("%", "%%") for name, text in cells.items()}
-        cells |= {name: FORMATS.get(name) or ("%.7g" if objects.dtype[name].kind == "f" else "%s") for name in names}
-        row = delimiter.join(cells.get(name, "") for name in columns) + "\r\n"
+        """A cell that is no number is the place of one of some words, of which the classes come first."""
+        own = {"image": cell(image), "unit": cell(unit or ""), "slice": str(number).encode()}
+        words = [*map(cell, classes), b"False", b"True", b"", *own.values()]
+        names, false, blank = objects.dtype.names or (), len(classes), len(classes) + 2
+        places = {name: place for place, name in enumerate(own, blank + 1)}
+        is_word = np.array([name in ("class", "on_border") or name not in names for name in columns])
+
         for start in range(0, len(objects), BLOCK):
-            block = {name: objects[name][start : start + BLOCK].tolist() for name in names}
-            block["class"] = [cell(classes[label]) for label in block["class"]]
-            file.write("".join(map(row.__mod__, zip(*block.values(), strict=True))).encode())
+            block = objects[start : start + BLOCK]
+            values = np.empty((len(block), len(columns)))
+            for column, name in enumerate(columns):
+                values[:, column] = block[name] if name in names else places.get(name, blank)
+            values[:, columns.index("on_border")] += false
+            file.write(_as_text(values, is_word, words, delimiter).data)
 
     with replacing(path) as file:
         is_plain = is_ascii and "unit" not in columns
@@ -72,8 +78,15 @@ def writing_objects(
     note_written(path, kind)
 
 
-def _cell(text: str, delimiter: str) -> str:
+def _as_text(values: Array, is_word: Array, words: list[bytes], delimiter: str) -> Array:
+    lengths = np.array([*map(len, words)])
+    letters = np.array(words).view(np.uint8).reshape(len(words), -1)
+    text = np.empty(len(values) * (np.where(is_word, lengths.max(), digits.LONGEST) + 2).sum(), np.uint8)
+    return text[: digits.put_rows(values, is_word, letters, lengths, ord(delimiter), text)]
+
+
+def _cell(text: str, delimiter: str) -> bytes:
     """Quoted where it must be, and never a formula."""
     line = io.StringIO()
     csv.writer(line, delimiter=delimiter).writerow([_as_cell(text), ""])
-    return line.getvalue().removesuffix(f"{delimiter}\r\n")
+    return line.getvalue().removesuffix(f"{delimiter}\r\n").encode()

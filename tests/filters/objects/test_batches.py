@@ -16,6 +16,8 @@ from cbrshell.cli.main import _dispatch
 from cbrshell.filters import filter as filter_module
 from cbrshell.filters.batches.plan import stamp
 from cbrshell.filters.filter import Filter
+from cbrshell.filters.objects import digits
+from cbrshell.filters.objects.table_files import _as_text
 
 from .scenes import BLUE, RED, dark_filter, ellipses, photograph, rows, three_classes
 
@@ -46,7 +48,16 @@ def test_the_table_is_that_of_the_mask_though_objects_cross_tiles(make, monkeypa
     for row, expected in zip(table, c.objects(mask, image, f.scores(image)), strict=True):
         assert row["image"] == "a.png" and row["on_border"] == str(expected.pop("on_border"))
         for name in expected.keys() - {"image", "class"}:
-            assert float(row[name]) == pytest.approx(expected[name], abs=3e-4, rel=1e-6), name
+            assert float(row[name]) == pytest.approx(expected[name], abs=4e-4, rel=1e-6), name
+
+
+def test_numbers_of_any_size_are_written_to_nine_digits():
+    rng = np.random.default_rng(0)
+    edges = [0, 1, -1, 0.1, 1e-4, 0.99999999996, 999999999.7, 1e9, 250_000_000, -3e38, 1e-45]
+    values = np.append(edges, rng.normal(size=999) * 10.0 ** rng.integers(-12, 14, 999))
+    text = _as_text(values[:, None], np.array([False]), [b"word"], ",").tobytes().decode().split("\r\n")
+    assert text[:5] == ["0", "1", "-1", "0.1", "0.0001"] and max(map(len, text)) <= digits.LONGEST
+    np.testing.assert_allclose([*map(float, text[:-1])], values, rtol=5.1e-9)
 
 
 def test_the_summary_has_every_slice_and_file_and_sizes_in_their_own_units(files):
