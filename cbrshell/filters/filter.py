@@ -162,12 +162,12 @@ class Filter(Saved, Guarded):
 
     def __call__(self, image: Array, threshold: float | None = None) -> Array:
         level = vote_level(self.threshold if threshold is None else threshold)
-        found = self._tiled(image, lambda totals: winners(totals, level))
+        found = self.tiled(image, lambda totals: winners(totals, level))
         return found if self.classes == 2 else self.paint.carried_by(found)
 
     def scores(self, image: Array) -> Array:
         """How sure it is of each pixel, from 0 to 1: float32 of shape (h, w) or, for more classes, (h, w, classes)."""
-        return self._tiled(image, as_scores)
+        return self.tiled(image, as_scores)
 
     def prepared(self, image: Array) -> Array:
         """The image in 8 bits, if it has the channels that the filter reads, and the filter can still run."""
@@ -197,7 +197,7 @@ class Filter(Saved, Guarded):
     def _reach(self) -> float:
         return max(map(trees.reach, self.trees))
 
-    def _tiled(self, image: Array, finish: Callable[[list[Array]], Array]) -> Array:
+    def tiled(self, image: Array, finish: Callable[[list[Array]], Array]) -> Array:
         """`finish` of the summed votes. Each tile is read with a halo, so its pixels are those of the whole."""
         image, voters = self.prepared(image), self.voters
         halo = int(min(self._reach, max(image.shape)))

@@ -25,7 +25,7 @@ BLOCK = 2000  # rows
 Row = tuple[int, list[str]]  # its number as a spreadsheet shows it, and its cells
 
 
-def _as_cell(value: Any) -> Any:
+def as_cell(value: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     if value is None or isinstance(value, numbers.Real | np.bool_):
         return value
@@ -37,7 +37,7 @@ def _as_cell(value: Any) -> Any:
 def write_rows(rows: Iterable[Iterable[Any]], path: PathLike) -> None:
     text = io.StringIO()
     writer = csv.writer(text, delimiter="," if suffix_of(path) == ".csv" else "\t")
-    writer.writerows(map(_as_cell, row) for row in rows)
+    writer.writerows(map(as_cell, row) for row in rows)
     # The mark tells spreadsheets the encoding, but np.loadtxt trips over it, so it is left out where it says nothing.
     write_text(path, text.getvalue(), "ascii" if text.getvalue().isascii() else "utf-8-sig")
 

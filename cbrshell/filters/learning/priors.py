@@ -41,8 +41,7 @@ class Unpainted(NamedTuple):
 
 def draw_unpainted(examples: Examples, seed: int) -> Unpainted | None:
     """None if nearly everything is painted."""
-    areas = examples.areas.sum(0)
-    share = 1 - areas.sum() / sum(labels.size for labels in examples.labels)
+    areas, share = examples.areas.sum(0), examples.unpainted_share
     if share < NEGLIGIBLE:
         return None
     rest, key = examples.unpainted(), (seed, seeds.UNPAINTED)

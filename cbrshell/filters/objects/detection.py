@@ -1,7 +1,5 @@
 """A filter's classes together with the strength of its votes, from one pass over the image."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from cbrshell.filters.filter import Filter
@@ -14,10 +12,6 @@ UNSURE = 0.75  # a pixel is doubtful if its class is less probable than this
 FEW_PIXELS = 50  # so that one doubtful pixel on an empty image does not make it the most doubtful of all
 
 
-def _tiled(filter: Filter, image: Array, finish: Callable[[list[Array]], Array]) -> Array:
-    return filter._tiled(image, finish)
-
-
 def detect(filter: Filter, image: Array, threshold: float | None) -> tuple[Array, Array]:
     """The class of each pixel as uint8, and the probability of that class, as uint16 from 0 to SURE."""
     level = vote_level(filter.threshold if threshold is None else threshold)
@@ -27,7 +21,7 @@ def detect(filter: Filter, image: Array, threshold: float | None) -> tuple[Array
         both = np.rint(SURE / _odds_against(classes, totals)).astype(np.uint16)
         return both | classes * np.uint16(SURE + 1)
 
-    both = _tiled(filter, image, packed)
+    both = filter.tiled(image, packed)
     classes = np.right_shift(both, SURENESS_BITS, out=np.empty(both.shape, np.uint8), casting="unsafe")
     return classes, np.bitwise_and(both, SURE, out=both)
 
@@ -64,7 +58,7 @@ class Candidates:
     """Each pixel's likeliest class but the background, and its votes, from which any threshold's mask follows."""
 
     def __init__(self, filter: Filter, image: Array) -> None:
-        both = _tiled(filter, image, lambda totals: np.dstack([winners(totals, vote_level(0)), _most(totals)]))
+        both = filter.tiled(image, lambda totals: np.dstack([winners(totals, vote_level(0)), _most(totals)]))
         self.classes, self.votes = both[..., 0].astype(np.uint8), both[..., 1].copy()
 
     def above(self, threshold: float) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 
 from cbrshell.filters.objects import digits
 from cbrshell.filters.objects.measuring import COLUMNS, PHYSICAL, USUAL
-from cbrshell.storage.csv_tables import _as_cell, write_rows
+from cbrshell.storage.csv_tables import as_cell, write_rows
 from cbrshell.storage.files import PathLike, replacing
 from cbrshell.storage.names import check_name, suffix_of
 from cbrshell.storage.overwriting import check_replaceable, note_written
@@ -88,5 +88,5 @@ def _as_text(values: Array, is_word: Array, words: list[bytes], delimiter: str) 
 def _cell(text: str, delimiter: str) -> bytes:
     """Quoted where it must be, and never a formula."""
     line = io.StringIO()
-    csv.writer(line, delimiter=delimiter).writerow([_as_cell(text), ""])
+    csv.writer(line, delimiter=delimiter).writerow([as_cell(text), ""])
     return line.getvalue().removesuffix(f"{delimiter}\r\n").encode()

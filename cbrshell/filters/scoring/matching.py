@@ -8,7 +8,7 @@ from cbrshell.images.goals.marks import CLEAR, SAME_TONE, Mark, lightness, liste
 from cbrshell.images.goals.meaning.classes import Classes, Options, word
 from cbrshell.images.goals.meaning.paints import legend_of
 from cbrshell.images.goals.pairs.slices import Slice
-from cbrshell.images.goals.reading import _classes
+from cbrshell.images.goals.reading import decide_classes
 from cbrshell.images.labels import BACKGROUND, FOREGROUND, UNPAINTED
 from cbrshell.images.paint import MAX_CLASSES, Paint
 from cbrshell.support.arrays import Array
@@ -115,17 +115,17 @@ def match_classes(slices: list[Slice], filter: Filter, options: Options) -> Matc
     """The goals are read as for learning, but where that finds them ambiguous, the filter decides."""
     paint = filter.paint
     try:
-        classes = _classes(slices, options)
+        classes = decide_classes(slices, options)
     except CbrError as error:
         if len(paint) > 2 or word(options.foreground) != "auto":
             raise
         behind, in_front = (lightness(Mark(colour)) for colour in paint.colours)
         try:
-            classes = _classes(slices, options._replace(foreground="dark" if in_front < behind else "light"))
+            classes = decide_classes(slices, options._replace(foreground="dark" if in_front < behind else "light"))
         except CbrError:
             raise error from None
     if classes.are_instances and len(paint) > 2 and word(options.labels) == "auto":
-        classes = _classes(slices, options._replace(labels="classes"))
+        classes = decide_classes(slices, options._replace(labels="classes"))
     matching = Matching(classes, paint, options)
     if matching.is_disputed and _does_the_opposite(filter, slices[:WITNESSES], matching):
         matching.swap()  # it learned from goals in another form, such as shapes, whose masks are black on white

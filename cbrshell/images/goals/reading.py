@@ -57,7 +57,7 @@ def read_examples(
         slices += found
         sources.unpaired += [] if found else [f"{source.goal} (no slice is painted)"]
     labelled = [each for each in slices if not each.source.may_be_unlabelled]
-    classes = _classes(labelled, Options(foreground, background, unpainted, labels)) if labelled else None
+    classes = decide_classes(labelled, Options(foreground, background, unpainted, labels)) if labelled else None
     if not classes or len(classes.groups) < 2:
         files = listed(list(dict.fromkeys(source.goal for source in sources.found)))
         if classes and classes.groups[0] and classes.unpainted:
@@ -87,7 +87,7 @@ def read_examples(
     )
 
 
-def _classes(slices: list[Slice], options: Options) -> Classes:
+def decide_classes(slices: list[Slice], options: Options) -> Classes:
     drawings = [each.goal.shapes for each in slices if isinstance(each.goal, Drawing) and not each.source.is_coco]
     counted = {} if word(options.labels) == "classes" else without_counters(drawings)
     if word(options.foreground) == word(options.background) == "auto":
@@ -115,7 +115,7 @@ def read_goal(path: PathLike, options: Sequence[Any], image: Any, page: int | No
     source = Sources([]).source(as_path(image) if is_path else None, as_path(path))
     with open_image(source) if is_path or image is None else nullcontext(OneImage(image)) as images:
         found = read_slice(source, images, page)
-    classes = _classes([found], Options(*options))
+    classes = decide_classes([found], Options(*options))
     classes.keep_numbers_in_order()
     goal = classes.goal(0)
     if len(classes.groups) == 1 and _saved_foreground(source.goal) and shade(classes.legend.marks[0]) == "black":

@@ -62,13 +62,17 @@ def test_only_goals_that_hide_their_edges_are_strokes():
     truth[20:40, 10:30] = True
     corner, dabs = np.ones((2, 64, 64), bool)
     corner[:48, :24] = dabs[28:31, 14:26] = dabs[50:53] = False
-    found = [checked_examples([truth], [np.ma.array(truth, mask=mask)]).are_strokes for mask in (False, corner, dabs)]
-    assert found == [False, False, True]
+    outline = c.dilate(truth, 3) & ~truth
+    found = [
+        checked_examples([truth], [np.ma.array(truth, mask=mask)]).are_strokes
+        for mask in (False, corner, outline, dabs)
+    ]
+    assert found == [False, False, False, True]
 
 
 def test_no_f_measure_is_claimed_from_strokes(page, single):
     image, goal = page
-    inner = c.erode(goal, 3) | c.erode(~goal, 7)
+    inner = (c.erode(goal, 3) | c.erode(~goal, 7)) & (np.arange(goal.shape[1]) % 20 < 4)
     one = c.evolve(image, np.ma.array(goal, mask=~inner), generations=1, population=8)
     assert "measure" in summary(single) + repr(single) and "measure" not in summary(one) + repr(one)
 

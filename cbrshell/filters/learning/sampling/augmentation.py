@@ -89,16 +89,14 @@ def _relief(donor: Array, fault: Array) -> tuple[Array, Array]:
     return values * weight / weighted_ground, near
 
 
-def grafted(
-    host: Array, donor: Array, fault: Array, spared: Array, rng: "np.random.Generator", strength: float = 1
-) -> tuple[Array, Array]:
+def grafted(host: Array, donor: Array, fault: Array, spared: Array, rng: "np.random.Generator") -> tuple[Array, Array]:
     """The host with the donor's `fault` set into it, outside `spared`, and how much of each pixel is the graft.
 
     The fault keeps its ratio to its own ground, so it takes on the host's light. A filter that sees one fault in many
     places cannot learn the place instead.
     """
     own, (relief, near) = np.atleast_3d(host) + _FLOOR, _relief(donor, fault)
-    graft = _blurred(own, GROUND_BLUR) * relief ** float(np.exp(rng.uniform(-GRAFT_FADE, GRAFT_FADE) * strength))
+    graft = _blurred(own, GROUND_BLUR) * relief ** float(np.exp(rng.uniform(-GRAFT_FADE, GRAFT_FADE)))
     protection = (4 * _blurred(spared[..., None].astype(np.float32), SPARED_BLUR)).clip(0, 1)
     cover = _blurred(near, SEAM_BLUR) * (1 - protection)
     return _as_bytes(own + cover * (graft - own) - _FLOOR, host.shape), cover[..., 0]

@@ -100,10 +100,14 @@ class Examples:
         """The number of pixels in each cell that are of any class but the background."""
         return self.areas[:, 1:].sum(1)
 
+    @property
+    def unpainted_share(self) -> float:
+        return 1 - float(self.areas.sum()) / sum(labels.size for labels in self.labels)
+
     @functools.cached_property
     def are_strokes(self) -> bool:
-        """Whether the painted foreground ends more often at unpainted pixels than at another class."""
-        if self.areas.sum() == sum(labels.size for labels in self.labels):
+        """Whether most is unpainted, and the foreground ends more often at that than at another class."""
+        if self.unpainted_share < 0.5:
             return False
         open_ends = edges = 0
         for cell in (cell for cell in self.cells if cell.foreground):

@@ -98,9 +98,9 @@ def _donor(view: View, examples: Examples, rng: "np.random.Generator") -> View |
     return donor if np.mean(is_marked(donor.labels)) <= 2 * SPARSE else None
 
 
-def _with_graft(view: View, donor: View, rng: "np.random.Generator", strength: float) -> View:
+def _with_graft(view: View, donor: View, rng: "np.random.Generator") -> View:
     fault = is_marked(donor.labels)
-    image, cover = augmentation.grafted(view.image, donor.image, fault, is_marked(view.labels), rng, strength)
+    image, cover = augmentation.grafted(view.image, donor.image, fault, is_marked(view.labels), rng)
     is_covered = cover > GRAFT_RULES
     labels = np.where(fault & is_covered & (view.labels != UNPAINTED), donor.labels, view.labels)
     return View(image, labels, np.where(is_covered, donor.parts, view.parts), cover > GRAFT_SHOWS)
@@ -111,15 +111,14 @@ def view_of(examples: Examples, cell: Cell, rng: "np.random.Generator | None") -
     view = _framed(examples, cell, rng)
     if rng is None:
         return view
-    # More classes divide the range of brightness more finely: a small change, or a faint copy, may be another class.
-    strength = 1 / (examples.classes - 1)
-    if examples.classes == 2 and rng.random() < BLEEDING and (donor := _donor(view, examples, rng)):
+    if rng.random() < BLEEDING and (donor := _donor(view, examples, rng)):
         image = augmentation.with_bleed_through(view.image, donor.image, is_marked(donor.labels), rng)
         view = view._replace(image=image)
     if rng.random() < GRAFTED and (donor := _donor(view, examples, rng)):
-        view = _with_graft(view, donor, rng, strength)
+        view = _with_graft(view, donor, rng)
     if rng.random() < CUT_OFF:
         image, is_beyond = augmentation.cut_off(view.image, rng)
         is_hidden = is_beyond & is_marked(view.labels)
         view = view._replace(image=image, labels=np.where(is_hidden, np.uint8(UNPAINTED), view.labels))
-    return view._replace(image=augmentation.relit(view.image, rng, strength))
+    # More classes divide the range of brightness more finely, so less change of light leaves them what they are.
+    return view._replace(image=augmentation.relit(view.image, rng, strength=1 / (examples.classes - 1)))
