@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import functools
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -79,7 +80,10 @@ def beside_earlier(checkout: Path) -> None:
     }
     header("two grey classes", "s", "earlier", "ratio")
     for title, words in commands.items():
-        rivals = (functools.partial(run, *CBRSHELL, *words(name), PYTHONPATH=str(places[name])) for name in places)
+        rivals = (
+            functools.partial(run, sys.executable, "-m", "cbrshell", *words(name), PYTHONPATH=str(places[name]))
+            for name in places
+        )
         now, earlier = race(*rivals, rounds=3)
         row(title, now, earlier, now / earlier)
 
