@@ -11,7 +11,7 @@ from cbrshell.filters.learning import seeds
 from cbrshell.filters.learning.boosting import POOL_VIEWS, Boosting
 from cbrshell.filters.learning.committee import Committee
 from cbrshell.filters.learning.fitness import GAPS, Approximation, Fitness, Score, class_by_majority
-from cbrshell.filters.learning.priors import Unpainted, draw_unpainted
+from cbrshell.filters.learning.priors import Unpainted, draw_unpainted, least_corrections
 from cbrshell.filters.learning.sampling.examples import HELD_OUT
 from cbrshell.filters.learning.sampling.pool import Pool
 from cbrshell.filters.learning.sampling.samples import Sample, attention, draw_sample
@@ -45,9 +45,10 @@ class FinalFit(NamedTuple):
         self.pool.compute(trees.members(pairs))
         is_held_out = self.pool.parts[self.sample.spots] == HELD_OUT
         rest = self.sample.where(~is_held_out)
-        if self.unpainted:
-            self.unpainted.pool.compute(trees.members(pairs))
-        (final, corrections), (trial, _) = spread(lambda sample: self._matrices(pairs, sample), (self.sample, rest))
+        # The trial is judged on painted pixels, so it keeps their shares of the classes.
+        final, trial = spread(
+            lambda given: self._matrices(pairs, *given), [(self.sample, self.unpainted), (rest, None)]
+        )
         lookups = [
             Lookup(
                 *pair,
@@ -59,9 +60,7 @@ class FinalFit(NamedTuple):
             for pair, matrices in zip(pairs, final, strict=True)
         ]
         is_real = ~self.pool.is_graft[self.sample.spots]
-        held_out = self.sample.where(is_held_out & is_real)
-        as_in_whole_images = held_out._replace(weights=held_out.weights * corrections[held_out.labels])
-        return lookups, self._estimate(pairs, trial, as_in_whole_images)
+        return lookups, self._estimate(pairs, trial, self.sample.where(is_held_out & is_real))
 
     @property
     def labels(self) -> range:
@@ -72,23 +71,23 @@ class FinalFit(NamedTuple):
         first, second = (values[sample.spots] for values in self.pool.values(list(pair)))
         return [class_by_majority(first, second, sample, label, window) for label in self.labels]
 
-    def _matrices(self, pairs: list[Pair], sample: Sample) -> tuple[list[list[Matrix]], Array]:
-        """A matrix for each pair and class, and the factor by which each class is commoner than it is painted."""
-        corrections = np.ones(self.pool.classes)
+    def _matrices(self, pairs: list[Pair], sample: Sample, unpainted: Unpainted | None) -> list[list[Matrix]]:
+        """For each pair and class."""
         if self.approximation:
             (pair,) = pairs
             models = map(self.approximation, self._paper_matrices(pair, sample, GAPS))
-            return [[Matrix(model.recall(), model=model) for model in models]], corrections
+            return [[Matrix(model.recall(), model=model) for model in models]]
         committee = Committee.fit(pairs, self.pool, sample)
-        offsets = committee.bias - self._thresholds(committee.log_odds(self.pool, sample.spots), sample)
-        if self.unpainted:
-            corrections = self.unpainted.corrections(committee)
+        fitted = committee.log_odds(self.pool, sample.spots)
+        offsets = committee.bias - self._thresholds(fitted, sample)
+        if unpainted:
+            corrections = unpainted.corrections(committee, least_corrections(fitted, sample))
             offsets += np.log(corrections[1:] / corrections[BACKGROUND])
         # A committee's log-odds are the sum of its lookups', and a filter's are the mean.
         return [
             [_as_matrix(log_odds * len(pairs) + offset) for log_odds, offset in zip(own, offsets, strict=True)]
             for own in committee.matrices()
-        ], corrections
+        ]
 
     def _thresholds(self, log_odds: list[Array], sample: Sample) -> list[float]:
         """For each class in turn, by how much it is to lead the strongest of its rivals."""
