@@ -1,5 +1,6 @@
 """The one fitness that every search uses: how well a pair's matrix does on pixels that it was not made from."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -34,6 +35,12 @@ def prior_error(totals: Sequence[float]) -> float:
     return sum(own * (whole - own) for own in totals) / (2 * whole) + _TINY
 
 
+@functools.lru_cache(1 << 14)  # each tree is scored in many pairs
+def _known_reach(tree: Tree) -> float:
+    reach = trees.reach(tree)
+    return reach if reach < math.inf else 0
+
+
 class Score(NamedTuple):
     """What a fitness function is given. `gain` is the share of the squared error that the lookup removes.
 
@@ -62,7 +69,7 @@ class Score(NamedTuple):
             Confusion(hits, false_alarms, foreground, background).f_measure,
             sum(map(trees.nodes, members)),
             sum(map(trees.cost, members)),
-            sum(reach for reach in map(trees.reach, members) if reach < math.inf),
+            sum(map(_known_reach, members)),
         )
 
 
@@ -97,6 +104,7 @@ class Scorer:
         self.results, self.sample, self.halves, self.approximation = results, sample, halves, approximation
         self.groups = (classes * halves + sample.labels).astype(np.uint8)  # as `cross_check` takes them
         self.totals = np.bincount(sample.labels, sample.weights, classes)
+        self._sides = float(self.totals[1:].sum()), float(self.totals[BACKGROUND])  # foreground and background
         self.prior_error = prior_error(self.totals.tolist())
         self.columns: dict[Tree, Array] = {}  # each tree's bin at every pixel of the sample
         self.scores: dict[Pair, Score] = {}
@@ -117,8 +125,7 @@ class Scorer:
         sums = np.empty(3)
         kernels.cross_check(*map(self._column, pair), self.groups, self.sample.weights, BINS, self.totals, sums)
         hits, false_alarms, squared_error = sums.tolist()
-        background, *others = self.totals.tolist()
-        confusion = Confusion(hits, false_alarms, sum(others), background)
+        confusion = Confusion(hits, false_alarms, *self._sides)
         return Score.of(confusion, 1 - squared_error / self.prior_error, pair)
 
     def _column(self, tree: Tree) -> Array:
