@@ -8,7 +8,7 @@ import functools
 import math
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from cbrshell.errors import CbrError
@@ -52,11 +52,10 @@ def children(tree: Tree) -> tuple[Tree, ...]:
     return () if is_input(tree) else tree[2:]
 
 
-def subtrees(tree: Tree) -> Iterator[Tree]:
+@functools.lru_cache(_REMEMBERED)
+def subtrees(tree: Tree) -> tuple[Tree, ...]:
     """Every subtree, the tree itself first."""
-    yield tree
-    for child in children(tree):
-        yield from subtrees(child)
+    return tree, *(part for child in children(tree) for part in subtrees(child))
 
 
 def members(pairs: Iterable[Pair]) -> list[Tree]:

@@ -92,7 +92,7 @@ def _boosted(cells: Array, sample: Sample, priors: Array, doubt: float) -> Array
     targets = [(sample.labels == label).astype(np.float32) for label in range(1, len(priors) + 1)]
     for _ in range(int(PASSES * max(1, FEW / max(len(cells), 1)))):
         for index, own in enumerate(odds):
-            rivals = 1 + odds[:index].sum(0) + odds[index + 1 :].sum(0)
+            rivals = sum((other for place, other in enumerate(odds) if place != index), np.float32(1))
             own /= rivals
             kernels.boost(cells, targets[index], sample.weights, own, grids[index], RATE, doubt, SOFTNESS)
             own *= rivals
