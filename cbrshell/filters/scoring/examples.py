@@ -10,15 +10,15 @@ import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.filters.filter import Filter
-from cbrshell.filters.scoring.matching import Matching, match_classes
+from cbrshell.filters.scoring.matching import match_classes
 from cbrshell.images.depth import as_image, as_list
 from cbrshell.images.folders import stem_of
 from cbrshell.images.goals.marks import Marked
 from cbrshell.images.goals.meaning.classes import Options
-from cbrshell.images.goals.meaning.looks import MOST_IMAGES, Scene, seems_empty
 from cbrshell.images.goals.meaning.reconciling import reconciled
 from cbrshell.images.goals.pairs.slices import Slice, open_image, read_slices
 from cbrshell.images.goals.pairs.sources import Sources
+from cbrshell.images.goals.reading import with_empty_images
 from cbrshell.images.labels import FOREGROUND, UNPAINTED, as_labels
 from cbrshell.images.paint import Paint
 from cbrshell.images.stacks import open_stack
@@ -82,21 +82,13 @@ def _read(paths: list[PathLike], filter: Filter, options: Options) -> Examples:
     if not labelled:
         raise CbrError("there is nothing to score: no goal is painted")
     matching = match_classes(labelled, filter, options)
-    goals = {id(each): matching.goal(which) for which, each in enumerate(labelled)}
-    scenes = [Scene(each.pixels, _painted(matching, which)) for which, each in enumerate(labelled[:MOST_IMAGES])]
-    for each in (each for each in slices if each.source.may_be_unlabelled):
-        if seems_empty(each.pixels, scenes):
-            goals[id(each)] = np.zeros(each.pixels.shape[:2], np.uint8)
-        else:
-            sources.unpaired.append(f"{each.source.image} (it has no annotations, but does not look empty)")
-    slices = [each for each in slices if id(each) in goals]
+    slices, goals = with_empty_images(sources, slices, [matching.goal(which) for which in range(len(labelled))])
     examples = [
-        Example(*names, each.pixels, goals[id(each)], _cells(each, goals[id(each)]) if matching.are_instances else None)
-        for names, each in zip(_names(slices), slices, strict=True)
+        Example(*names, each.pixels, goal, _cells(each, goal) if matching.are_instances else None)
+        for names, each, goal in zip(_names(slices), slices, goals, strict=True)
     ]
-    files = [path for source in sources.found for path in (source.image, source.goal) if path]
     remarks = [matching.reading, *(f"left out: {name}" for name in sources.unpaired)]
-    return Examples(examples, matching.labels, files, remarks)
+    return Examples(examples, matching.labels, sources.files, remarks)
 
 
 def _cells(each: Slice, goal: Array) -> Array | None:
@@ -108,11 +100,6 @@ def _cells(each: Slice, goal: Array) -> Array | None:
     channels = np.moveaxis(np.atleast_3d(pixels).astype(np.int32), 2, 0)[:3]
     values = sum(channel << 8 * place for place, channel in enumerate(channels))
     return np.where(goal == FOREGROUND, values + 1, 0).astype(np.int32)
-
-
-def _painted(matching: Matching, which: int) -> Array:
-    goal = matching.goal(which)
-    return goal * (goal != UNPAINTED)
 
 
 def _names(slices: list[Slice]) -> list[tuple[str, str]]:

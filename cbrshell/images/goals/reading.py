@@ -19,6 +19,7 @@ from cbrshell.images.goals.meaning.paints import paint_for, reading_of
 from cbrshell.images.goals.meaning.reconciling import with_paint
 from cbrshell.images.goals.pairs.slices import Drawing, OneImage, Slice, open_image, read_slice, read_slices
 from cbrshell.images.goals.pairs.sources import Sources
+from cbrshell.images.labels import is_marked
 from cbrshell.images.paint import Paint
 from cbrshell.storage.files import PathLike, as_path
 from cbrshell.support.arrays import Array
@@ -67,24 +68,38 @@ def read_examples(
                 "does not mean unpainted, give --unpainted none"
             )
         raise CbrError(f"there is no foreground in {files}: each is blank, or all of one class")
-    goals = {id(each): classes.goal(which) for which, each in enumerate(labelled)}
-    scenes = [Scene(each.pixels, np.ma.filled(goals[id(each)], 0)) for each in labelled[:MOST_IMAGES]]
-    for each in (each for each in slices if each.source.may_be_unlabelled):
-        if seems_empty(each.pixels, scenes):
-            goals[id(each)] = np.zeros(each.pixels.shape[:2], scenes[0].places.dtype)
-        else:
-            sources.unpaired.append(f"{each.source.image} (it has no annotations, but does not look empty)")
-    slices = [each for each in slices if id(each) in goals]
+    goals = [classes.goal(which) for which in range(len(labelled))]
+    slices, goals = with_empty_images(sources, slices, goals)
     paint = paint_for(classes)
     return LabelledImages(
         [each.pixels for each in slices],
-        [goals[id(each)] for each in slices],
-        [path for source in sources.found for path in (source.image, source.goal) if path],
+        goals,
+        sources.files,
         paint,
         channel_names,
         reading_of(classes, paint),
         sources.unpaired,
     )
+
+
+def with_empty_images(sources: Sources, slices: list[Slice], goals: list[Array]) -> tuple[list[Slice], list[Array]]:
+    """The slices to use and their goals, given the `goals` of those that are surely labelled.
+
+    An image without annotations is all background if it looks empty, and is otherwise noted as left out.
+    """
+    labelled = [each for each in slices if not each.source.may_be_unlabelled]
+    known = {id(each): goal for each, goal in zip(labelled, goals, strict=True)}
+    scenes = [
+        Scene(each.pixels, is_marked(np.ma.filled(known[id(each)], 0).view(np.uint8)))
+        for each in labelled[:MOST_IMAGES]
+    ]
+    for each in (each for each in slices if each.source.may_be_unlabelled):
+        if seems_empty(each.pixels, scenes):
+            known[id(each)] = np.zeros(each.pixels.shape[:2], goals[0].dtype)
+        else:
+            sources.unpaired.append(f"{each.source.image} (it has no annotations, but does not look empty)")
+    kept = [each for each in slices if id(each) in known]
+    return kept, [known[id(each)] for each in kept]
 
 
 def decide_classes(slices: list[Slice], options: Options) -> Classes:

@@ -51,6 +51,11 @@ class Sources:
         for images, goals in zip(map(as_path, paths[::2]), map(as_path, paths[1::2]), strict=True):
             self._add(images, goals)
 
+    @property
+    def files(self) -> list[Path]:
+        """Every image and goal that was found."""
+        return [path for source in self.found for path in (source.image, source.goal) if path]
+
     def _add(self, images: Path, goals: Path) -> None:
         with reporting("read", images):
             images.stat()
