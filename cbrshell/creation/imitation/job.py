@@ -150,7 +150,7 @@ class Imitation(Job):
 
     def _averaged(self) -> ImitationCritic:
         critic = ImitationCritic(self.standardiser, self.trainer.denoiser.gaussian)
-        critic.denoiser.stack.weights[...] = self.trainer.average
+        critic.denoiser.stack.weights[...] = self.trainer.descent.average
         critic.curve = Curve(*self.curve.data())
         return critic
 
@@ -200,10 +200,14 @@ class Imitation(Job):
         return {"examples": np.asarray(self.examples), "columns": self.examples.columns}
 
     def state(self) -> dict[str, Any]:
-        learned = {"trainer": self.trainer.state(), "curve": self.curve.data(), "before_copying": self._before_copying}
+        learned = {
+            "trainer": self.trainer.descent.state(),
+            "curve": self.curve.data(),
+            "before_copying": self._before_copying,
+        }
         return super().state() | learned
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
-        self.trainer.restore(state["trainer"])
+        self.trainer.descent.restore(state["trainer"])
         self.curve, self._before_copying = Curve(*state["curve"]), state["before_copying"]

@@ -1,22 +1,17 @@
 """Training a denoiser, and keeping a running average of its weights, which is what creates."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from cbrshell.creation.imitation import augmentation
 from cbrshell.creation.imitation.denoiser import LOWEST_LEVEL, Denoiser
 from cbrshell.errors import Diverged
-from cbrshell.nets.engine.stack import Optimizer
+from cbrshell.nets.engine.descent import AveragedDescent
 from cbrshell.support.arrays import Array
-from cbrshell.support.lazy import deferred
-
-muon = deferred("cbrshell.nets.engine.muon")
 
 WARM_UP = 50  # steps
 COOLING = 2000  # steps after which the rate falls as the square root of time, so that no end need be known
-ADAM_MEMORY = 0.99
 FULL_RATE_WIDTH = 64  # Adam moves all of a unit's weights at once, so a wider dense net gets a lower rate
 AVERAGED = 0.1  # the share of all steps so far over which weights are averaged
 # Levels of noise are drawn from a log-normal round this share of the root of the widest deviation.
@@ -27,11 +22,11 @@ class Trainer:
     def __init__(self, denoiser: Denoiser, rng: "np.random.Generator") -> None:
         self.denoiser, self.stack = denoiser, denoiser.stack
         self.stack.randomise(rng)
-        self.average, self.speeds = self.stack.weights.copy(), np.zeros_like(self.stack.weights)
         # Muon's work for a layer does not grow with the batch, so it repays only layers that are used at many places.
         inner = self.stack.layout[1:-1] if denoiser.layout.sides else []
         self._care = 1.0 if denoiser.layout.sides else FULL_RATE_WIDTH / self.stack.layout[0].outputs
-        self._matrices = [weights for weights in inner if weights.inputs >= weights.outputs and weights.inputs >= 32]
+        matrices = [weights for weights in inner if weights.inputs >= weights.outputs and weights.inputs >= 32]
+        self.descent = AveragedDescent(self.stack, matrices, AVERAGED)
 
     def step(self, clean: Array, augmented: float, rate: float, age: int, rng: "np.random.Generator") -> float:
         """Learn from a batch, of whose variations about the share `augmented` are used. Returns the mean error."""
@@ -56,29 +51,5 @@ class Trainer:
         error = sum(self.stack.gradients(np.arange(count), squared_error)) / clean.size
         if not error < 1e6:
             raise Diverged(f"imitation diverged at step {age + 1}, most likely because :rate {rate:g} is too high")
-        self._descend(rate * self._care * min((age + 1) / WARM_UP, 1, (COOLING / (age + 1)) ** 0.5), age)
+        self.descent.step(rate * self._care * min((age + 1) / WARM_UP, 1, (COOLING / (age + 1)) ** 0.5), age)
         return error
-
-    def _descend(self, rate: float, age: int) -> None:
-        stack, freshness = self.stack, np.float32(min(1, 1 / (AVERAGED * (age + 1))))
-
-        def orthogonal_steps(start: int, end: int) -> None:
-            for weights in self._matrices:
-                if start <= weights.start < end:
-                    part, shape = slice(weights.start, weights.biases), (weights.inputs, weights.width)
-                    muon.step(
-                        *(flat[part].reshape(shape) for flat in (stack.weights, stack.gradient, self.speeds)), rate
-                    )
-
-        stack.descend(Optimizer(rate, memory=ADAM_MEMORY), age, orthogonal_steps)
-        self.average += (stack.weights - self.average) * freshness
-
-    def _arrays(self) -> list[Array]:
-        return [self.stack.weights, *self.stack.moments, self.average, self.speeds]
-
-    def state(self) -> list[Any]:
-        return [self.stack.blocks(flat) for flat in self._arrays()]
-
-    def restore(self, state: list[Any]) -> None:
-        for flat, blocks in zip(self._arrays(), state, strict=True):
-            self.stack.fill(flat, blocks)

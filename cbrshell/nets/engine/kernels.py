@@ -153,6 +153,27 @@ def multiply_matrices(left: Array, right: Array, out: Array) -> None:
     tables[0, 0] = 0  # only their address was passed on, so without a later use they would be freed too soon
 
 
+@kernel
+def multiply_windows(values: Array, starts: Array, step: int, weights: Array, out: Array) -> None:
+    """A row of a convolution. Window i has a segment at each of `starts`, moved on by i * `step` floats of `values`.
+
+    `weights` has a row for each value of a window, and then the biases. Its rows and those of `out` are whole vectors.
+    """
+    (rows, width), depth = out.shape, (len(weights) - 1) // len(starts)
+    tables = np.empty((4, ROW_BLOCK), np.intp)
+    for i in range(ROW_BLOCK):
+        tables[0, i], tables[1, i], tables[2, i], tables[3, i] = 0, i * step, i * width, i * depth * width
+    zeros, table = np.intp(tables.ctypes.data), ROW_BLOCK * INDEX_BYTES
+    windows = (np.intp(values.ctypes.data), zeros + table, np.intp(starts.ctypes.data), 1)
+    into = (np.intp(out.ctypes.data), zeros + 2 * table, zeros, 1)
+    by_segment = (np.intp(weights.ctypes.data), zeros, zeros + 3 * table, width)
+    biases = _moved((by_segment[0], zeros, zeros, 1), (len(weights) - 1) * width)
+    for done in range(0, rows, ROW_BLOCK):
+        count, later = min(ROW_BLOCK, rows - done), _moved(windows, done * step)
+        _multiply(_moved(into, done * width), later, by_segment, biases, count, len(starts), depth, width)
+    tables[0, 0] = 0  # as in `multiply_matrices`
+
+
 @helper
 def _tanh(x: Any) -> Any:
     """Lambert's continued fraction, cut at 11 terms: within 1e-6 of tanh, and unlike libm's it vectorises."""
