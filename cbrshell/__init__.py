@@ -13,12 +13,13 @@ from cbrshell.filters.batches.batch import Batch
 from cbrshell.filters.export.writer import export_filter
 from cbrshell.filters.filter import Filter, scores
 from cbrshell.filters.fusion import fuse
-from cbrshell.filters.learning.evolution import Evolution, Learning
+from cbrshell.filters.learning.evolution import Evolution
+from cbrshell.filters.learning.learn import Learning
 from cbrshell.filters.matrix import derive_matrix
 from cbrshell.filters.objects.functions import label_objects, objects
 from cbrshell.filters.operations.registry import add_operation, channel
 from cbrshell.filters.operations.registry import checked as _operation
-from cbrshell.filters.programs import lookup, make_filter, matrix_of, vote
+from cbrshell.filters.programs import lookup, make_filter, matrix_of, net_score, shrink, vote
 from cbrshell.filters.programs import source_text as source
 from cbrshell.filters.relaxation import Relaxation
 from cbrshell.filters.rules.approximation import approximate
@@ -127,7 +128,7 @@ __all__ = [
     "relax", "restrict_domain", "run_job", "score", "sweep", "texture", "train",
     # functions
     "add_operation", "approximate", "as_threshold", "backprop_net", "cascade_net", "channel", "cheque",
-    "competitive_net", "label_objects", "objects",
+    "competitive_net", "label_objects", "net_score", "objects", "shrink",
     "convolution", "critique", "custom_critic", "derive_matrix", "diagnose", "doodle", "every", "export_filter",
     "f_measure", "feature_net", "flowers", "fuse", "generated_patterns", "load", "load_goal", "load_image", "lookup",
     "lps", "make_filter", "map_rules", "matrix_of", "normal", "patterns", "person", "plot", "pooling", "raw", "relight",

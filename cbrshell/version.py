@@ -1,3 +1,3 @@
 """The version of the product, recorded in everything that it saves."""
 
-VERSION = "0.3.0"
+VERSION = "0.4.0"

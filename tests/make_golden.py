@@ -10,14 +10,23 @@ from pathlib import Path
 import numpy as np
 
 import cbrshell as c
+from cbrshell.filters.learning.training.teaching import with_net
+from cbrshell.filters.trees import IMAGE as IMAGE_TREE
 from cbrshell.jobs.table import Table
 from cbrshell.storage import documents
 
 from . import unfinished
+from .filters.shared import random_net
 
 GOLDEN = Path(__file__).resolve().with_name("golden")
 IMAGE = c.sample("gravel")[:24, :24]
+COLOURED = np.dstack([c.sample("gravel")[top : top + 72, :72] for top in (0, 4, 9)])
 STAINS = np.dstack([IMAGE * np.uint16(3), IMAGE.T * np.uint16(40)])
+
+
+def filter_with_net():
+    lookups = [(IMAGE_TREE, IMAGE_TREE, c.derive_matrix(IMAGE, IMAGE, IMAGE > 128))]
+    return c.Filter(with_net(c.Filter(lookups).lookups), nets=[random_net("colour", 2)], shrink=2, pixel_size=2.5e-7)
 
 
 def one_of_each():
@@ -39,6 +48,7 @@ def one_of_each():
         "unit-rbf": c.unit_rbf(x < y, 100),
         "filter": c.evolve(*c.cheque(), generations=2, population=4),
         "filter-of-classes": c.evolve(STAINS, IMAGE // 86, generations=2, population=4, channels=["a", "b"]),
+        "filter-with-net": filter_with_net(),
         "matrix": c.approximate(c.matrix_of(plain), "mbpn", steps=20),
         "rules": c.rules(c.shift(c.approximate(plain, steps=200), IMAGE, IMAGE // 2)),
         "texture-critic": c.texture_critic(IMAGE),
@@ -55,6 +65,7 @@ def behaviour(kind, value):
         "patterns": lambda: np.column_stack([value.inputs, value.targets]),
         "imitation-critic": lambda: value(unfinished.walks()[:5] + np.sin(np.arange(12)) / 4),
         "filter": lambda: value.scores(IMAGE),
+        "filter-with-net": lambda: value.scores(COLOURED),
         "filter-of-classes": lambda: value.scores(STAINS),
         "matrix": lambda: value.model.first(np.eye(4)) + value.pixels.mean(),
         "texture-critic": lambda: value.units(0).strips[::50],

@@ -11,12 +11,14 @@ from cbrshell.shell.console import Console, say
 from cbrshell.storage.files import identity
 
 USAGE = "FILTER.json IMAGE... -o DIR [--objects TABLE.csv] [--split] [--min-area N] [--overlay]"
+MOST_SCALES = 5  # that are reported
 UNREAD, FAILED = 1, 3  # exit statuses; 2 is for wrong usage
 
 
 def declare_finding(add: AddArgument) -> None:
-    """The options that say what an object is."""
+    """The options that say what is found."""
     add("--threshold", type=float, help="from 0 to 1; below 0.5 marks more, and above it less")
+    add("--scale", type=float, help="how many times as large things look as in the examples; else by the pixel sizes")
     add("--split", action="store_true", help="part touching cells, and leave out specks far smaller than they are")
     add("--min-area", type=int, metavar="N", help="drop objects of fewer pixels, from the masks too")
 
@@ -43,6 +45,11 @@ def declare(add: AddArgument) -> None:
     declare_force(add)
 
 
+def _report_scales(resampled: dict[str, float]) -> None:
+    for scale, count in Counter(f"{scale:.3g}" for scale in resampled.values()).most_common(MOST_SCALES):
+        say(f"resampled {count:,} file(s) whose pixel size gives --scale {scale}; --scale 1 takes them as they are")
+
+
 def _print_findings(summary: Table) -> bool:
     """Print the images that fail and the totals, and return whether any fails."""
     for row in summary:
@@ -65,6 +72,7 @@ def run(console: Console, filter: str, images: list[str], output: str, **options
     written, problems, *summary = started.complete()
     for problem in problems:
         say(f"cbrshell: error: {problem}")
+    _report_scales(started.job.resampled)  # type: ignore[attr-defined]
     what = "file(s) of scores" if options["scores"] else "mask(s)"
     what = "file(s)" if options["overlay"] or options["instances"] else what
     kept = f", and kept {earlier:,} from an earlier run" * bool(earlier)

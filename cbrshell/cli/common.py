@@ -5,9 +5,9 @@ from typing import Any
 
 import cbrshell
 from cbrshell.errors import CbrError
-from cbrshell.filters import trees
 from cbrshell.filters.filter import Filter
-from cbrshell.filters.inputs import RGB, channel_label
+from cbrshell.filters.inputs import RGB, channel_label, channels_read
+from cbrshell.images.formats.metadata import length_in_words
 from cbrshell.storage.files import PathLike, as_path, identity
 from cbrshell.storage.names import check_name
 from cbrshell.storage.overwriting import check_replaceable
@@ -47,10 +47,14 @@ def load_filter(path: str) -> Filter:
 
 
 def summary(filter: Filter) -> str:
-    """Which channels a filter reads, and what is expected of it."""
+    """Which channels a filter reads, at what scale, and what is expected of it."""
     lines = []
-    if (numbers := trees.channels_in(*filter.trees)) and filter.channels != RGB:
+    if (numbers := channels_read(filter.trees, filter.nets)) and filter.channels != RGB:
         lines.append(f"It reads {', '.join(channel_label(number, filter.channels) for number in numbers)}.")
+    if filter.shrink != 1:
+        lines.append(f"It works on images shrunk {filter.shrink:g} times, and gives masks of their full size.")
+    if filter.pixel_size:
+        lines.append(f"Its examples' pixels are {length_in_words(filter.pixel_size)}; files with others are resampled.")
     lines.append(_expectation(filter))
     if filter.estimate and filter.classes > 2:
         each = (f"{filter.paint.name(label)} {f:.2f}" for label, f in enumerate(filter.estimate["classes"], 1))
@@ -65,8 +69,14 @@ def _expectation(filter: Filter) -> str:
         if not filter.is_useful:
             return "It found nothing useful: it cannot tell the classes' strokes apart."
         return "Strokes cannot tell how well it will do on whole images: look at its masks, or paint one image fully."
-    figures = "F-measure {f-measure:.2f} (precision {precision:.2f}, recall {recall:.2f})".format(**filter.expected)
+    figures = "{f-measure:.2f} (precision {precision:.2f}, recall {recall:.2f})".format(**filter.expected)
     if not filter.is_useful:
         chance = filter.expected["chance"]
-        return f"It found nothing useful: {figures} on held-out pixels, where marking all gives {chance:.2f}."
-    return f"Expected {figures}, from pixels that it did not train on; images unlike the examples will score lower."
+        return (
+            f"It found nothing useful: F-measure {figures} on held-out regions, where marking all gives {chance:.2f}."
+        )
+    held_out = f"On regions of the examples that were left out, it scored {figures}."
+    if "range" not in filter.expected:  # as in formats 1 to 3
+        return held_out
+    low, high = filter.expected["range"]
+    return f"Expected F-measure {low:.2f} to {high:.2f} on other images of this kind.\n{held_out}"

@@ -1,6 +1,7 @@
 """`cbrshell learn`."""
 
 import warnings
+from argparse import BooleanOptionalAction
 from typing import Any
 
 import cbrshell
@@ -22,6 +23,9 @@ def declare(add: AddArgument) -> None:
     add("--seconds", type=float, help="evolve for this long")
     add("--generations", type=int, help="evolve for this many generations")
     add("--lookups", type=int, help="how many lookups vote; 1 gives the fastest and most readable filter")
+    add("--net", action=BooleanOptionalAction, help="whether a small net is trained too; without --lookups, it is")
+    add("--shrink", type=float, metavar="N", help="work on images N times smaller; by default, learning finds that")
+    add("--pixel-size", metavar="SIZE", help="such as 0.25um, in place of the files' own")
     add("--foreground", metavar="CLASS", help="find only this: dark, light, or a name, colour or number of the goals'")
     add("--background", metavar="CLASS", help="the name, colour or number of the goals' background")
     add("--unpainted", metavar="CLASS", help="the name, colour or number that means not painted; or none")
@@ -56,6 +60,7 @@ def run(
     examples = read_examples(files, **meanings, channels=earlier.channels if earlier else None)
     check_outputs(outputs, examples.files, force)
     _report(examples)
+    options["pixel_size"] = options["pixel_size"] or [size and f"{size!r}m" for size in examples.pixel_sizes]
     console.output = as_path(output)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", USELESS)  # here it is an error
@@ -70,7 +75,8 @@ def run(
         )
     if made.is_useful or force or not as_path(output).is_file():
         cbrshell.save(made, output)
-        print(f"Saved {output}: {len(made.lookups)} lookup(s) after {made.provenance[-1]['steps']} generations.")
+        parts = f"{len(made.lookups)} lookup(s)" + " and a net" * bool(made.nets)
+        print(f"Saved {output}: {parts} after {made.provenance[-1]['steps']} generations.")
     else:
         print(f"Left {output} as it was; --force replaces it.")
     print(summary(made))

@@ -1,7 +1,7 @@
 """A filter: a list of lookups that vote, applied in tiles."""
 
+import copy
 import functools
-import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -11,7 +11,11 @@ from cbrshell.errors import CbrError
 from cbrshell.filters import trees
 from cbrshell.filters.inputs import channel_counts, check_channels, checked_names
 from cbrshell.filters.matrix import Matrix
+from cbrshell.filters.net import saved_net, unet
+from cbrshell.filters.net.saved_net import FilterNet
 from cbrshell.filters.operations.registry import find
+from cbrshell.filters.resampling import enlarged, shrunk
+from cbrshell.filters.tiles import Tile, tiles, whole_of
 from cbrshell.filters.trees import Evaluator, Pair, Tree
 from cbrshell.filters.votes import Voter, as_scores, count_votes, vote_level, winners
 from cbrshell.images.depth import as_image
@@ -26,11 +30,17 @@ from cbrshell.support.threads import spread
 
 own_definitions = deferred("cbrshell.filters.operations.definitions")
 
-MAX_MATRICES = 1024
+MAX_MATRICES, MAX_NETS = 1024, 64
+MAX_SHRINK = 256  # and an image is enlarged by no more either
 TILE = 1100  # pixels on a side: large beside the halo, small enough that a tile's results stay in the cache
+NET_TILE = 3200  # a net has a wider halo, and takes its layers a row at a time
+BAND = 1 << 17  # pixels whose votes are enlarged at a time
 WORTH_SHARING = 30_000  # values in a tile; with fewer, a lookup is less work than handing it to a thread
 FIGURES = ("precision", "recall", "f-measure")
 USEFUL = 0.15  # how much of the way from marking everything to a perfect F-measure a filter must go
+SAME_SCALE = 0.02  # pixel sizes that differ by a smaller share are one calibration, rounded in two ways
+
+Finish = Callable[[list[Array]], Array]  # what to make of the summed votes of each class at some pixels
 
 
 class Lookup(NamedTuple):
@@ -48,6 +58,10 @@ class Lookup(NamedTuple):
     def weight(self) -> float:
         return max(matrix.weight for matrix in self.matrices)
 
+    def with_scores(self, numbers: dict[int, int]) -> "Lookup":
+        """The lookup with each of the nets' scores under its new number."""
+        return Lookup(trees.with_scores(self.first, numbers), trees.with_scores(self.second, numbers), self.matrices)
+
 
 def _checked_lookup(first: Any, second: Any, *matrices: Any) -> Lookup:
     if len(matrices) == 1 and isinstance(matrices[0], tuple):  # a `Lookup`, and not its saved form
@@ -61,8 +75,11 @@ class Filter(Saved, Guarded):
 
     The image has shape (h, w) or (h, w, channels). A mask is bool of shape (h, w); labels are uint8, 0 for background.
     `channels` names the channels that the image must have, if the filter reads them singly.
-    `expected` holds the precision, recall and F-measure on pixels that learning held out, where they are known: their
-    means over the classes but the background, and as "classes" the F-measure of each, if there are several.
+    `nets` are the trained operations whose scores its trees read. It works on the image shrunk `shrink` times.
+    `pixel_size` is that of its examples in metres, if their files gave one.
+    `expected` holds the precision, recall and F-measure on regions that learning held out, where they are known: their
+    means over the classes but the background, as "classes" the F-measure of each, if there are several, as "range"
+    where the F-measure on new images is likely to lie, and as "shares" each lookup's share of the votes.
     `population` holds the pairs of trees from which evolution can go on.
     `definitions` tells the user's operations, as they were when the filter was made, from others of their names.
     """
@@ -81,6 +98,9 @@ class Filter(Saved, Guarded):
         population: Iterable[Sequence[Any]] = (),
         channels: Sequence[str] | None = None,
         definitions: dict[str, Any] | None = None,
+        nets: Sequence[FilterNet] = (),
+        shrink: float = 1,
+        pixel_size: float | None = None,
     ) -> None:
         self.lookups = [_checked_lookup(*lookup) for lookup in lookups]
         whole("the number of lookups in a filter", len(self.lookups), 1, MAX_MATRICES)
@@ -91,7 +111,10 @@ class Filter(Saved, Guarded):
         self.paint: Paint = instance("paint", paint or Paint(default_colours(self.classes)), Paint, "paint")
         if {len(self.paint), *(len(lookup.matrices) + 1 for lookup in self.lookups)} != {self.classes}:
             raise CbrError("each lookup of a filter needs one matrix for each class of its paint but the background")
-        self.expected = None if expected is None else _checked_figures(expected, self.classes)
+        self.lookups, self.nets = _with_nets_in_use(self.lookups, nets)
+        self.shrink = number("shrink", shrink, 1 / MAX_SHRINK, MAX_SHRINK)
+        self.pixel_size = None if pixel_size is None else number("the pixel size in metres", pixel_size, 1e-15, 1e9)
+        self.expected = None if expected is None else _checked_figures(expected, self.classes, len(self.lookups))
         self.population = [(trees.check_tree(first), trees.check_tree(second)) for first, second in population]
         self.channels = checked_names(channels)
         self._own_operations = {entry.name: entry for entry in trees.operations_in(*self.trees) if not entry.built_in}
@@ -114,7 +137,8 @@ class Filter(Saved, Guarded):
         # A filter must not need one of the user's operations only because an also-ran used it.
         portable = [pair for pair in self.population if all(entry.built_in for entry in trees.operations_in(*pair))]
         lookups = [(*lookup.pair, *lookup.matrices) for lookup in self.lookups]
-        optional = {name: getattr(self, name) for name in ("channels", "definitions") if getattr(self, name)}
+        names = ["channels", "definitions", "nets", "pixel_size", *["shrink"] * (self.shrink != 1)]
+        optional = {name: getattr(self, name) for name in names if getattr(self, name)}
         return super().data() | {"lookups": lookups, "population": portable} | optional
 
     def identity(self) -> dict[str, Any]:
@@ -143,12 +167,12 @@ class Filter(Saved, Guarded):
     @functools.cached_property
     def channel_counts(self) -> list[int]:
         """The numbers of channels that an image may have."""
-        return channel_counts(self.trees, self.channels, self.scaling)
+        return channel_counts(self.trees, self.nets, self.channels, self.scaling)
 
     @property
     def cost(self) -> float:
-        """Rough time for a pixel, in box blurs."""
-        return sum(map(trees.cost, self.trees))
+        """Rough time for a pixel of the shrunk image, in box blurs."""
+        return sum(map(trees.cost, self.trees)) + saved_net.COST * len(self.nets)
 
     @property
     def is_useful(self) -> bool:
@@ -160,9 +184,25 @@ class Filter(Saved, Guarded):
         """`expected`, if that says anything of whole images. Strokes avoid the hard pixels, so theirs does not."""
         return {} if not self.expected or "from-strokes" in self.expected else self.expected
 
-    def __call__(self, image: Array, threshold: float | None = None) -> Array:
+    def checked_scale(self, scale: Any) -> float:
+        return number("scale", scale, 1 / MAX_SHRINK / self.shrink, MAX_SHRINK / self.shrink)
+
+    def at_scale(self, scale: float) -> "Filter":
+        """The filter for images in which things look `scale` times as large as in its examples."""
+        scale = self.checked_scale(scale)
+        if scale == 1:
+            return self
+        other = copy.copy(self)
+        other.shrink, other.pixel_size = self.shrink * scale, self.pixel_size and self.pixel_size / scale
+        return other
+
+    def at_pixel_size(self, metres: float | None) -> "Filter":
+        """The filter for images with such pixels; itself, if their size or that of its examples' is unknown."""
+        return self.at_scale(scale_between(self.pixel_size, metres))
+
+    def __call__(self, image: Array, threshold: float | None = None, scale: float = 1) -> Array:
         level = vote_level(self.threshold if threshold is None else threshold)
-        found = self.tiled(image, lambda totals: winners(totals, level))
+        found = self.at_scale(scale).tiled(image, lambda totals: winners(totals, level))
         return found if self.classes == 2 else self.paint.carried_by(found)
 
     def scores(self, image: Array) -> Array:
@@ -178,9 +218,14 @@ class Filter(Saved, Guarded):
         check_channels(image, self.channel_counts)
         return self.scaling.apply(image)
 
+    def net_scores(self, image: Array) -> list[Array]:
+        """Those of each net in turn, for an image that is prepared and shrunk."""
+        return [scores for net in self.nets for scores in net(image)]
+
     def operands(self, image: Array) -> list[tuple[Array, Array]]:
-        """The results of both trees of each lookup, as uint8 of shape (h, w)."""
-        results = spread(Evaluator(np.ascontiguousarray(self.prepared(image)), self._uses), self.trees)
+        """The results of both trees of each lookup, as uint8 of the shrunk image's height and width."""
+        image = np.ascontiguousarray(shrunk(self.prepared(image), self.shrink))
+        results = spread(Evaluator(image, self._uses, self.net_scores(image)), self.trees)
         return list(zip(results[::2], results[1::2], strict=True))
 
     @functools.cached_property
@@ -197,59 +242,90 @@ class Filter(Saved, Guarded):
     def _reach(self) -> float:
         return max(map(trees.reach, self.trees))
 
-    def tiled(self, image: Array, finish: Callable[[list[Array]], Array]) -> Array:
-        """`finish` of the summed votes. Each tile is read with a halo, so its pixels are those of the whole."""
-        image, voters = self.prepared(image), self.voters
-        halo = int(min(self._reach, max(image.shape)))
-        one_pixel = finish([np.zeros((1, 1), np.int16)] * (self.classes - 1))
-        result = np.empty(image.shape[:2] + one_pixel.shape[2:], one_pixel.dtype)
+    def tiled(self, image: Array, finish: Finish) -> Array:
+        """`finish` of the summed votes at every pixel. However the work is cut up, they are those of the whole."""
+        image = self.prepared(image)
+        if self.shrink == 1:
+            return self._counted(image, finish)
+        totals = np.moveaxis(self._counted(shrunk(image, self.shrink), np.dstack), 2, 0)
+        result, (height, width) = self._blank(image, finish), image.shape[:2]
+        rows = max(BAND // width, 1)
 
-        def fill(window: tuple[slice, slice]) -> None:
-            rows, columns = window
-            top, left = max(rows.start - halo, 0), max(columns.start - halo, 0)
-            tile = np.ascontiguousarray(image[top : rows.stop + halo, left : columns.stop + halo])
-            # Where there are no other tiles to occupy the cores, the lookups of this one share them.
-            totals = count_votes(voters, Evaluator(tile, self._uses), shared=tile.size > WORTH_SHARING)
-            inner = np.s_[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
-            result[window] = finish([votes[inner] for votes in totals])
+        def fill(top: int) -> None:
+            band = range(top, min(top + rows, height))
+            result[top : top + rows] = finish([enlarged(votes, self.shrink, band, range(width)) for votes in totals])
 
-        spread(fill, _tiles(len(image), image.shape[1], halo))
+        spread(fill, range(0, height, rows))
         return result
+
+    def _blank(self, image: Array, finish: Finish) -> Array:
+        one_pixel = finish([np.zeros((1, 1), np.int16)] * (self.classes - 1))
+        return np.empty(image.shape[:2] + one_pixel.shape[2:], one_pixel.dtype)
+
+    def _counted(self, image: Array, finish: Finish) -> Array:
+        """The nets run on large tiles, and the lookups on smaller ones within each."""
+        result, halo = self._blank(image, finish), int(min(self._reach, max(image.shape)))
+        side = NET_TILE if self.nets else max(image.shape)
+        for large in tiles(whole_of(image.shape), side, unet.REACH + halo, unet.GRAIN):
+            part = image[large.region]
+            fill = functools.partial(self._fill, result[large.region], part, self.net_scores(part), finish)
+            spread(fill, tiles(large.inner, TILE, halo, in_pairs=True))
+        return result
+
+    def _fill(self, result: Array, image: Array, scores: list[Array], finish: Finish, tile: Tile) -> None:
+        pixels, *own_scores = (np.ascontiguousarray(array[tile.region]) for array in (image, *scores))
+        # Where there are no other tiles to occupy the cores, the lookups of this one share them.
+        totals = count_votes(self.voters, Evaluator(pixels, self._uses, own_scores), pixels.size > WORTH_SHARING)
+        result[tile.window] = finish([votes[tile.inner] for votes in totals])
 
     def __repr__(self) -> str:
         steps = trees.operations_in(*self.trees)
         expected = "".join(f" :{key} {value:.2f}" for key, value in self.estimate.items() if key in FIGURES)
         classes = f" :classes {self.classes}" * (self.classes > 2)
-        return f"(filter{classes} :lookups {len(self.lookups)} :operations {len(steps)} :cost {self.cost:g}{expected})"
+        parts = f":lookups {len(self.lookups)} :operations {len(steps)}" + f" :nets {len(self.nets)}" * bool(self.nets)
+        shrink = f" :shrink {self.shrink:g}" * (self.shrink != 1)
+        return f"(filter{classes} {parts}{shrink} :cost {self.cost:g}{expected})"
 
 
-def _checked_figures(expected: dict[str, Any], classes: int) -> dict[str, Any]:
+def _checked_figures(expected: dict[str, Any], classes: int, lookups: int) -> dict[str, Any]:
     figures: dict[str, Any] = {key: number(key, expected[key], 0, 1) for key in (*FIGURES, "chance")}
-    if classes > 2:
-        figures["classes"] = finite("the classes' F-measures", expected["classes"], (classes - 1,), float).tolist()
+    lengths = {"classes": classes - 1} if classes > 2 else {}
+    lengths |= {name: length for name, length in (("range", 2), ("shares", lookups)) if name in expected}
+    for name, length in lengths.items():
+        figures[name] = finite(f"the expected {name}", expected[name], (length,), float).tolist()
     return figures | ({"from-strokes": True} if expected.get("from-strokes") else {})
 
 
-def _tiles(height: int, width: int, halo: int) -> list[tuple[slice, slice]]:
-    """The rows and columns of tiles of nearly one size that cover an image."""
-    side = max(TILE, 4 * halo)  # or most of the work would go into halos
-    down, across = math.ceil(height / side), math.ceil(width / side)
-    if down * across > 1 and down * across % 2:  # one more along the longer side, for two cores to share evenly
-        down, across = (down + 1, across) if height > width else (down, across + 1)
-    rows, columns = (np.linspace(0, size, count + 1).astype(int) for size, count in ((height, down), (width, across)))
-    return [(slice(*rows[i : i + 2]), slice(*columns[j : j + 2])) for i in range(down) for j in range(across)]
+def _with_nets_in_use(lookups: list[Lookup], nets: Sequence[FilterNet]) -> tuple[list[Lookup], list[FilterNet]]:
+    """The nets whose scores are read, each once, and the lookups with those scores numbered anew."""
+    whole("the number of nets in a filter", len(nets), 0, MAX_NETS)
+    scores = saved_net.scores_of([instance("a filter's net", net, FilterNet, "a net") for net in nets])
+    read = trees.scores_in(*trees.members(lookup.pair for lookup in lookups))
+    if read and read[-1] > len(scores):
+        raise CbrError(f"a lookup reads score {read[-1]}, but the filter's nets give {len(scores)}")
+    used = list(dict.fromkeys(scores[number - 1][0] for number in read))
+    kept = saved_net.scores_of(used)
+    numbers = {number: kept.index(scores[number - 1]) + 1 for number in read}
+    return [lookup.with_scores(numbers) for lookup in lookups], used
+
+
+def scale_between(learned: float | None, pixel_size: float | None) -> float:
+    """How many times as large things look at `pixel_size` as at the `learned` one; 1 if either is unknown."""
+    scale = learned / pixel_size if learned and pixel_size else 1
+    return scale if abs(scale - 1) > SAME_SCALE else 1
 
 
 def as_filter(value: Any) -> Filter:
     return instance("the filter", value, Filter, "a filter, such as evolve, learn or load returns")
 
 
-def scores(filter: Filter, image: Array) -> Array:
+def scores(filter: Filter, image: Array, scale: float = 1) -> Array:
     """How sure a filter is of each pixel, from 0 to 1. `(f image :threshold 0.3)` marks those above 0.3.
 
     With more than two classes, the last axis has the probability of each, the background first.
+    `scale`, here and in `(f image :scale 2)`, says how many times as large things look as in the examples.
 
     Example:
         (scores f image)
     """
-    return as_filter(filter).scores(image)
+    return as_filter(filter).at_scale(scale).scores(image)

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.filters.filter import Filter, Lookup, as_filter
+from cbrshell.filters.filter import Filter, Lookup, as_filter, scale_between
 from cbrshell.filters.matrix import GREY, MAX_WEIGHT, Matrix
+from cbrshell.filters.net import saved_net
+from cbrshell.filters.net.saved_net import FilterNet
 from cbrshell.images.labels import BACKGROUND
 from cbrshell.images.paint import Paint, default_colours
 from cbrshell.support.checks import choice
@@ -33,17 +35,26 @@ def fuse(*filters: Filter | list[Filter], by: str = "vote") -> Filter:
         raise CbrError("these filters scale grey levels differently; learn them with the same :scaling to fuse them")
     if any(one.threshold != first.threshold for one in members):
         raise CbrError("these filters have different thresholds; give them one with (.changed f :threshold 0.5)")
+    if any(one.shrink != first.shrink or scale_between(first.pixel_size, one.pixel_size) != 1 for one in members):
+        raise CbrError("these filters work at different scales; learn them at one pixel size, with the same :shrink")
     channels = {tuple(one.channels) for one in members if one.channels}
     if len(channels) > 1 or not set.intersection(*(set(one.channel_counts) for one in members)):
         raise CbrError("these filters read images of different channels, so they cannot be fused")
-    lookups = [lookup for one in members for lookup in _in_order_of(first, one)]
+    nets = list(dict.fromkeys(net for one in members for net in one.nets))
+    lookups = [lookup.with_scores(_numbers(one, nets)) for one in members for lookup in _in_order_of(first, one)]
     if choice("by", by, ("vote", "union")) == "union":
         lookups = [lookup._replace(matrices=tuple(map(_black_only, lookup.matrices))) for lookup in lookups]
     distinct = {_identity(lookup): lookup for lookup in lookups}.values()
     definitions = {name: known for one in members for name, known in one.changed().definitions.items()}
-    fused = first.changed(lookups=distinct, channels=next(iter(channels), None), definitions=definitions)
+    fused = first.changed(lookups=distinct, channels=next(iter(channels), None), definitions=definitions, nets=nets)
     fused.provenance = tuple({repr(record): record for one in members for record in one.provenance}.values())
     return fused
+
+
+def _numbers(filter: Filter, nets: list[FilterNet]) -> dict[int, int]:
+    """For each score of the filter's own nets, its number among those of `nets`."""
+    own, every = (saved_net.scores_of(some) for some in (filter.nets, nets))
+    return {number: every.index(score) + 1 for number, score in enumerate(own, 1)}
 
 
 def _in_order_of(first: Filter, other: Filter) -> list[Lookup]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.filters import trees
+from cbrshell.filters.net.saved_net import FilterNet
 from cbrshell.filters.trees import IMAGE, Tree
 from cbrshell.images.depth import MAX_CHANNELS, channels_of
 from cbrshell.images.paint import MAX_NAME
@@ -26,10 +27,17 @@ def checked_names(names: Any) -> list[str] | None:
     return [instance("a channel's name", name, str, "text")[:MAX_NAME] for name in names]
 
 
-def channel_counts(roots: list[Tree], names: Sequence[str] | None, scaling: Scaling) -> list[int]:
-    """The numbers of channels of the images on which the trees can run."""
-    counts = set(range(max(trees.channels_in(*roots), default=1), MAX_CHANNELS + 1))
-    if any(part == IMAGE for tree in roots for part in trees.subtrees(tree)):
+def channels_read(roots: list[Tree], nets: Sequence[FilterNet]) -> list[int]:
+    """The numbers of those that the trees and the nets read singly."""
+    return sorted({*trees.channels_in(*roots), *(number for net in nets for number in net.channels)})
+
+
+def channel_counts(
+    roots: list[Tree], nets: Sequence[FilterNet], names: Sequence[str] | None, scaling: Scaling
+) -> list[int]:
+    """The numbers of channels of the images on which the trees and the nets can run."""
+    counts = set(range(max(channels_read(roots, nets), default=1), MAX_CHANNELS + 1))
+    if any(IMAGE in trees.subtrees(tree) for tree in roots) or not all(net.channels for net in nets):
         counts &= {1, 3}
     if any(entry.colour for entry in trees.operations_in(*roots)):
         counts &= {3}

@@ -45,7 +45,7 @@ def _distances(matrix: Matrix) -> Array:
 class Relaxation(Job):
     """Relax noise into a texture that a filter's rules take for background, and return it.
 
-    `size` is [width height]. `job.inside` is the share of pixels on which the white votes win.
+    `size` is [width height], in shrunk pixels. `job.inside` is the share of them on which the white votes win.
 
     Example:
         (relax f :size [48 48] :steps 50)
@@ -79,7 +79,7 @@ class Relaxation(Job):
         return [(*lookup.pair, list(map(_distances, lookup.matrices))) for lookup in self.filter.lookups]
 
     def _assessed(self, image: Array) -> _Trial:
-        evaluate = trees.Evaluator(image)
+        evaluate = trees.Evaluator(image, scores=self.filter.net_scores(image))
         distance = functools.reduce(np.add, count_votes(self._distance_voters, evaluate)) / len(self.filter.matrices)
         votes = functools.reduce(np.maximum, count_votes(self.filter.voters, evaluate))
         return _Trial(image, distance + (votes >= 0), float((votes < 0).mean()))

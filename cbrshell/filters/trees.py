@@ -1,14 +1,15 @@
 """Trees of operations.
 
 A tree is a tuple (name, size, *children), whose size is 0 if its operation takes none. Being plain tuples, trees are
-saved as they are, and equal subtrees share one entry in a cache. Its inputs are the grey image and its channels.
+saved as they are, and equal subtrees share one entry in a cache. Its inputs are the grey image, its channels, and
+the scores of the filter's nets.
 """
 
 import functools
 import math
 import threading
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from cbrshell.errors import CbrError
@@ -33,8 +34,13 @@ def channel(number: int) -> Tree:
     return ("channel", number, IMAGE)
 
 
+def net_score(number: int) -> Tree:
+    """The input that is one of the scores of a filter's nets. They count from 1, through each net's classes in turn."""
+    return ("net-score", number, IMAGE)
+
+
 def is_input(tree: Tree) -> bool:
-    return tree[0] in ("image", "channel")
+    return tree[0] in ("image", "channel", "net-score")
 
 
 def operation_of(tree: Tree) -> Operation:
@@ -69,9 +75,25 @@ def operations_in(*roots: Tree) -> list[Operation]:
     return [operation_of(step) for step in steps if not is_input(step)]
 
 
+def _numbers_of(kind: str, roots: Iterable[Tree]) -> list[int]:
+    return sorted({part[1] for tree in roots for part in subtrees(tree) if part[0] == kind})
+
+
 def channels_in(*roots: Tree) -> list[int]:
     """The numbers of the channels that the trees read singly, in order."""
-    return sorted({part[1] for tree in roots for part in subtrees(tree) if part[0] == "channel"})
+    return _numbers_of("channel", roots)
+
+
+def scores_in(*roots: Tree) -> list[int]:
+    """The numbers of the nets' scores that the trees read, in order."""
+    return _numbers_of("net-score", roots)
+
+
+def with_scores(tree: Tree, numbers: dict[int, int]) -> Tree:
+    """The tree, with each of the nets' scores under its new number."""
+    if is_input(tree):
+        return net_score(numbers[tree[1]]) if scores_in(tree) else tree
+    return (*tree[:2], *(with_scores(child, numbers) for child in children(tree)))
 
 
 @functools.lru_cache(_REMEMBERED)
@@ -97,11 +119,14 @@ def reach(tree: Tree) -> float:
     return passes * max(size // 2, 1) + max(map(reach, inputs))
 
 
-def as_text(tree: Tree) -> str:
-    """The tree as a Lisp form."""
+def as_text(tree: Tree, filter: str = "f") -> str:
+    """The tree as a Lisp form. `filter` is the expression that gives its filter."""
+    if tree[0] == "net-score":
+        return f"(net-score {filter} image {tree[1]})"
     if is_input(tree):
         return "image" if tree == IMAGE else f"(channel image {tree[1]})"
-    words = [operation_of(tree).name, *map(as_text, children(tree)), *map(str, size_arguments(tree))]
+    inputs = (as_text(child, filter) for child in children(tree))
+    words = [operation_of(tree).name, *inputs, *map(str, size_arguments(tree))]
     return f"({' '.join(words)})"
 
 
@@ -114,9 +139,11 @@ def check_tree(data: Any, depth: int = 0) -> Tree:
     name, size, *inputs = data
     if name == "image" and not inputs:
         return IMAGE
-    if name == "channel":
+    if name in ("channel", "net-score"):
         if [check_tree(child, depth + 1) for child in inputs] != [IMAGE]:
-            raise CbrError("channel applies only to the image itself")
+            raise CbrError(f"{name} applies only to the image itself")
+        if name == "net-score":
+            return net_score(whole("the number of a net's score", size))
         return channel(whole("the number of a channel", size, 1, MAX_CHANNELS))
     entry = find(name)
     if len(inputs) != entry.arity or bool(size) != bool(entry.sizes):
@@ -141,11 +168,11 @@ class Evaluator:
     """Runs trees on one uint8 image, (h, w) or (h, w, channels), and gives their results as uint8 of shape (h, w).
 
     It computes each subtree once, even when called from several threads. Given their `uses`, it drops each result
-    after its last, which keeps what is in use within the processor's cache.
+    after its last, which keeps what is in use within the processor's cache. `scores` are the nets' for the image.
     """
 
-    def __init__(self, image: Array, uses: dict[Tree, int] | None = None) -> None:
-        self.image, self._uses_left = image, dict(uses or {})
+    def __init__(self, image: Array, uses: dict[Tree, int] | None = None, scores: Sequence[Array] = ()) -> None:
+        self.image, self._uses_left, self._scores = image, dict(uses or {}), scores
         self.results: dict[Tree, Array] = {}
         self._locks: dict[Tree, threading.Lock] = {}
 
@@ -159,6 +186,8 @@ class Evaluator:
     def _computed(self, tree: Tree) -> Array:
         if tree == IMAGE:
             return as_grey(self.image)
+        if tree[0] == "net-score":
+            return self._scores[tree[1] - 1]
         if is_input(tree):
             return channel_of(self.image, tree[1])
         entry = operation_of(tree)

@@ -103,18 +103,20 @@ class Checkpoint:
 
     def resume(self, run: Run, caller: FrameType) -> None:
         """Note what the run starts from, and take up the checkpoint if there is one. `caller` is entering the run."""
-        job, inputs = run.job, run.job.inputs()
+        job, (saved, version) = run.job, self._read()
+        budget = job.default_steps
+        job.take_defaults_of(version)
+        if run.has_default_budget:
+            run.steps += (job.default_steps or 0) - (budget or 0)
+        inputs = job.inputs()
         self.settings = fingerprint({"job": job.name, **job.settings(), "seed": job.seed})
         self.inputs = {name: known for name, value in inputs.items() if (known := data_digest(value))}
         code = {name: value for name, value in inputs.items() if name not in self.inputs or reaches_code(value)}
         self.inputs |= _arguments(job)
         self._compiled = {name for name, value in inputs.items() if isinstance(value, str) and value.startswith(CODE)}
         self.code = Record(code | _users_part(run, caller), str(as_path(self.path).resolve()))
-        if not as_path(self.path).exists():
+        if saved is None:
             return
-        kind, saved, version = documents.read(self.path)
-        if kind != "checkpoint":
-            raise CbrError(f"{self.path} holds a {kind}, not a checkpoint; give the checkpoint a name of its own")
         differences = self._other_settings(saved, version) + self._other_inputs(saved, job)
         if saved["steps"] > run.steps:
             differences.append(f"it has done {saved['steps']} {job.unit}, more than the {run.steps} asked for")
@@ -126,6 +128,15 @@ class Checkpoint:
         job.restore(saved["state"])
         job.steps, run.elapsed, run.stopped = saved["steps"], saved["elapsed"], saved["stopped"]
         job.rng.bit_generator.state, run.clause_stream.rng.bit_generator.state = saved["streams"]
+
+    def _read(self) -> tuple[Any, int]:
+        """What it holds, or None if it is not there yet; and its format."""
+        if not as_path(self.path).exists():
+            return None, documents.FORMAT
+        kind, saved, version = documents.read(self.path)
+        if kind != "checkpoint":
+            raise CbrError(f"{self.path} holds a {kind}, not a checkpoint; give the checkpoint a name of its own")
+        return saved, version
 
     def _other_settings(self, saved: dict[str, Any], version: int) -> list[str]:
         before = saved["settings"]

@@ -57,7 +57,8 @@ class Run:
         seconds: float | None = None,
         checkpoint: Checkpointer | None = None,
     ) -> None:
-        if steps is None and seconds is None:
+        self.has_default_budget = steps is None and seconds is None
+        if self.has_default_budget:
             steps = job.default_steps
         self.job, self.clauses, self.checkpoint = job, clauses, checkpoint
         self.steps = math.inf if steps is None else job.steps + whole(job.unit, steps, 0)

@@ -79,6 +79,9 @@ class Job(Guarded):
         """Those of `inputs` that formats 1 and 2 may have noted otherwise, as they did."""
         return {}
 
+    def take_defaults_of(self, version: int) -> None:
+        """Before going on from a checkpoint of that format, go back to any defaults that have changed since."""
+
     def state(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.kept}
 

@@ -6,6 +6,7 @@ from cbrshell.filters import trees
 from cbrshell.filters.filter import Filter, Lookup
 from cbrshell.filters.inputs import channel_label
 from cbrshell.filters.matrix import Matrix
+from cbrshell.filters.rules.description import MOST_LOOKUPS, by_share
 from cbrshell.filters.rules.wording import Rules
 from cbrshell.filters.votes import winners
 from cbrshell.images.depth import channel_of, channels_of
@@ -55,23 +56,27 @@ def _matrices_in_one(lookup: Lookup, paint: Paint) -> Array:
     return in_colours(winners([matrix.votes(1) for matrix in lookup.matrices], 0), paint)
 
 
-def stages(filter: Filter, image: Array | None, most: int = 3) -> list[Panel]:
-    """The paper's Fig. 3, a row for each of the weightiest lookups: input, both operations, matrix and result."""
+def stages(filter: Filter, image: Array | None) -> list[Panel]:
+    """The paper's Fig. 3, a row for each lookup that matters: input, both operations, matrix and result.
+
+    The first row ends with the result of all lookups, and each of the others with its own lookup's votes.
+    """
     if image is None:
         return panels(filter)
-    order = sorted(range(len(filter.lookups)), key=lambda index: -filter.lookups[index].weight)[:most]
     operands, found, pixels = filter.operands(image), filter(image), filter.prepared(image)
     result = as_displayable(found) if filter.classes == 2 else in_colours(found, filter.paint)
-    rows = []
-    for index in order:
+    is_alone, rows = len(filter.lookups) == 1, []
+    for place, (index, share) in enumerate(by_share(filter)[:MOST_LOOKUPS]):
         lookup = filter.lookups[index]
+        matrix = _matrices_in_one(lookup, filter.paint)
         rows.append(_input_panel(pixels, lookup, filter.channels))
         for axis, (name, values) in enumerate(zip(_names(lookup), operands[index], strict=True), 1):
             rows.append(Panel(f"op{axis} {name}", image=as_displayable(values.astype(np.int16) + 2)))
-        rows.append(_matrix_panel(_matrices_in_one(lookup, filter.paint), f"matrix {index}"))
-        rows.append(
-            Panel("result" + f" of all {len(filter.lookups)} lookups" * (len(filter.lookups) > 1), image=result)
-        )
+        rows.append(_matrix_panel(matrix, f"matrix {index}" + f", with {share:.0%} of the votes" * (not is_alone)))
+        if place:
+            rows.append(Panel(f"votes of lookup {index}", image=matrix[operands[index]]))
+        else:
+            rows.append(Panel("result" + f" of all {len(filter.lookups)} lookups" * (not is_alone), image=result))
     return rows
 
 
@@ -79,5 +84,5 @@ def _input_panel(pixels: Array, lookup: Lookup, names: list[str] | None) -> Pane
     """The image or, if it is neither grey nor colour, the first channel that the lookup reads."""
     if channels_of(pixels) in (1, 3):
         return Panel("input", image=pixels)
-    number = trees.channels_in(*lookup.pair)[0]
+    number = min(trees.channels_in(*lookup.pair), default=1)
     return Panel(f"input, {channel_label(number, names)}", image=channel_of(pixels, number))

@@ -19,7 +19,7 @@ from cbrshell.support.attributes import is_built_in
 from cbrshell.support.checks import finite, names, whole
 from cbrshell.version import VERSION
 
-FORMAT = 3
+FORMAT = 4
 MAX_BYTES = 1 << 30  # of a file, and of its arrays when unpacked
 _DTYPES = {
     name: np.dtype(name).newbyteorder("<")

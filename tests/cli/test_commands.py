@@ -22,7 +22,7 @@ def test_learn_apply_and_explain(files, unseen):
     assert "white on black" in done.stderr and "Expected F-measure 0." in done.stdout and "\x1b" not in done.stderr
     cli("apply", "g.json", "nëw.png", "-o", "out/masks")
     assert c.f_measure(c.load_image("out/masks/nëw.png") == 255, unseen[1]) > 0.75
-    text = cli("explain", "g.json", "nëw.png", "-o", "figure.png").stdout
+    text = cli("explain", "g.json", "nëw.png", "-o", "figure.png", "--full").stdout
     assert all(words in text for words in ("(vote [", "compactness", "-like then", "figure.png"))
     assert Image.open("figure.png").width > 1500
     assert "name an image" in cli("explain", "g.json", "-o", "figure.pdf").stdout

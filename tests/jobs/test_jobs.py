@@ -90,10 +90,9 @@ def test_a_resumed_job_equals_an_unbroken_one(name):
 def test_a_released_checkpoint_goes_on_to_the_end_that_it_had(path):
     found = unfinished.outcome(unfinished.resume(path.stem, shutil.copy(path, "state")))
     with np.load(path.with_name("outcomes.npz")) as recorded:
-        # Searches amplify the last bits, in which processors differ.
-        assert abs(found - recorded[path.stem]).mean() < (
-            0.02 if path.stem in ("imitate", "learn", "texture", "fill-hole") else 1e-4
-        )
+        # Searches amplify the last bits, in which processors differ; and versions draw other views to learn from.
+        tolerances = {"imitate": 0.02, "texture": 0.02, "fill-hole": 0.02, "learn": 0.03}
+        assert abs(found - recorded[path.stem]).mean() < tolerances.get(path.stem, 1e-4)
 
 
 def test_another_runs_checkpoint_is_refused_by_name():

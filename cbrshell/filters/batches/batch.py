@@ -12,7 +12,7 @@ from cbrshell.filters.batches.outputs import FORCE, Masks, Output, Scores
 from cbrshell.filters.batches.plan import Plan, Task, make_plan, stamp
 from cbrshell.filters.batches.records import Records
 from cbrshell.filters.batches.stack_work import StackWork
-from cbrshell.filters.filter import Filter, as_filter
+from cbrshell.filters.filter import Filter, as_filter, scale_between
 from cbrshell.images.stacks import open_stack
 from cbrshell.images.writing import write_image
 from cbrshell.jobs.job import Job
@@ -24,6 +24,7 @@ from cbrshell.support.lazy import deferred
 from cbrshell.support.threads import cores, spread
 
 answers = deferred("cbrshell.filters.batches.answers")
+units = deferred("cbrshell.filters.objects.units")
 study = deferred("cbrshell.filters.batches.study")
 
 LARGE = 4_000_000  # pixels; larger images go one at a time, and their tiles share the cores instead
@@ -48,7 +49,8 @@ class Batch(Job):
     `paths` are files, or folders of them. With `scores`, write soft scores instead, darker where the filter is surer;
     with `tiff`, write single images as TIFF too. A file is left out if it cannot be read, or if its mask would replace
     an input, another mask or, without `force`, anything but an unchanged mask. Returns `.written` and `.problems`.
-    A batch that was stopped goes on when it is run again.
+    A batch that was stopped goes on when it is run again. A file whose pixel size is not that of the filter's examples
+    is resampled; `scale`, how many times as large things look as in the examples, overrides that.
 
     `objects`, `summary` and `report` name a table of objects, one of images, and an HTML page. `fail-if` is a rule such
     as "area > 30", or a list of them. `overlay` also writes each image with outlines, and `instances` its labels.
@@ -79,6 +81,7 @@ class Batch(Job):
         split: bool = False,
         min_area: int | None = None,
         pixel_size: Any = None,
+        scale: float | None = None,
     ) -> None:
         super().__init__(0)
         self.filter, self.folder = as_filter(filter), as_path(folder)
@@ -86,6 +89,9 @@ class Batch(Job):
         self.threshold = None if threshold is None else number("threshold", threshold, 0, 1)
         if self.scores and threshold is not None:
             raise CbrError("scores are written before any threshold, so ask for scores or a threshold, not both")
+        self.scale = None if scale is None else self.filter.checked_scale(scale)
+        self._pixel_size = None if pixel_size is None else units.PixelSize.given(pixel_size).metres
+        self.resampled: dict[str, float] = {}  # the scale of each file that this run has found to have another
         self.paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         self._output: Output = Scores(self.filter.paint) if self.scores else Masks(self.filter.paint, self.threshold)
         self._study: Any = None
@@ -174,13 +180,21 @@ class Batch(Job):
                 check_replaceable(target, file.mark.kind, self.force, FORCE)
         self._records.begin(task)
 
+    def _filter_for(self, task: Task) -> Filter:
+        if self.scale:
+            return self.filter.at_scale(self.scale)
+        scale = scale_between(self.filter.pixel_size, self._pixel_size or task.pixel_size)
+        if scale != 1:
+            self.resampled[str(task.source)] = scale
+        return self.filter.at_scale(scale)
+
     def _do_image(self, task: Task) -> list[Any] | str:
         output, as_read = self._output, stamp(task.source)
         try:
             self._begin(task)
             with open_stack(task.source, self.filter.channels) as stack:
                 like = stack.metadata._replace(profile=None)
-                made, findings = output(self.filter, stack.image(0), like)
+                made, findings = output(self._filter_for(task), stack.image(0), like)
             for pixels, target, file in zip(made, task.targets, output.files, strict=True):
                 kind, foreground, _ = file.mark
                 write_image(pixels, target, kind, palette=file.palette, like=like, foreground=foreground, exact=True)
@@ -198,7 +212,10 @@ class Batch(Job):
             if self._stack is None:
                 self._begin(task)
                 keep = functools.partial(self._records.add, task)
-                self._as_read, self._stack = stamp(task.source), StackWork(task, self.filter, self._output, keep)
+                self._as_read, self._stack = (
+                    stamp(task.source),
+                    StackWork(task, self._filter_for(task), self._output, keep),
+                )
             self._stack.advance(count)
             if count == left:
                 self._stack = None
@@ -217,7 +234,7 @@ class Batch(Job):
             self._stack = None
 
     def settings(self) -> dict[str, Any]:
-        return {"threshold": self.threshold, "scores": self.scores or None} | (
+        return {"threshold": self.threshold, "scores": self.scores or None, "scale": self.scale} | (
             self._study.settings if self._study else {}
         )
 

@@ -23,6 +23,7 @@ class Task(NamedTuple):
     slices: int
     pixels: int  # of the largest slice
     targets: tuple[Path, ...]
+    pixel_size: float | None  # in metres, if the file has a measured one
 
 
 class Plan(NamedTuple):
@@ -69,9 +70,10 @@ def make_plan(paths: Sequence[PathLike], folder: Path, files: Sequence[OutputFil
 def _task(source: PathLike, folder: Path, files: Sequence[OutputFile], tiff: bool) -> Task:
     with open_stack(source) as stack:
         pixels = max(math.prod(stack.size(index)) for index in range(len(stack)))
+        pixel_size = stack.metadata.measured_size
     suffix = ".tif" if tiff or len(stack) > 1 else ".png"
     names = (f"{stem_of(source)}{file.ending}{file.suffix or suffix}" for file in files)
-    return Task(source, len(stack), pixels, tuple(folder / name for name in names))
+    return Task(source, len(stack), pixels, tuple(folder / name for name in names), pixel_size)
 
 
 def _sources(paths: Sequence[PathLike], folder: Path) -> tuple[list[PathLike], list[str]]:

@@ -34,13 +34,20 @@ _MODULES = (
     "filters/votes.py",
     "filters/operations/built_in.py",
     "filters/operations/kernels.py",
+    "filters/net/features.py",
+    "filters/net/unet.py",
+    "filters/resampling.py",
     "filters/export/runner.py",
 )
 _LIBRARIES = {"functools", "hashlib", "os"}  # that those may use
 KIND = "export"
 
-# The kernel's `_merge` loops over pixels, which only compiled code can afford.
-_NUMPY_MERGE = """
+# The kernels loop over pixels, which only compiled code can afford.
+_WITHOUT_KERNELS = """
+def convolved(inputs: Array, layer: Layer, taken: int, onto: Array | None = None) -> Array:
+    return convolved_in_numpy(inputs, layer, taken, onto)
+
+
 def _merge(one: Array, other: Array, how: int) -> Array:
     if how == MEAN:
         return average(one, other)
@@ -72,20 +79,20 @@ def apply(image: Array) -> Array:
 {definitions}
 
 
-def _unpack(text: str) -> Array:
-    return np.frombuffer(zlib.decompress(base64.b64decode(text)), "<i2").reshape(256, 256)
+def _unpack(dtype: str, shape: tuple[int, ...], text: str) -> Array:
+    return np.frombuffer(zlib.decompress(base64.b64decode(text)), dtype).reshape(shape)
 
 
 # For each lookup and each class but the background, the vote of every pair of values: positive for the class.
 MATRICES = [
 {matrices}
 ]
-MARKS = np.array({marks}, np.uint8)  # what each class is painted as, in OpenCV's order of channels
+{nets}MARKS = np.array({marks}, np.uint8)  # what each class is painted as, in OpenCV's order of channels
 
 if __name__ == "__main__":
     run_on_files(sys.argv[1:], {reader}, apply, MARKS)
 '''
-_LINE = 100  # characters of a packed matrix
+_LINE = 100  # characters of a packed array
 
 
 class _Definition(NamedTuple):
@@ -124,7 +131,7 @@ def _needed_by(*pieces: str) -> list[_Definition]:
     known: dict[str, _Definition] = {}
     for path in _MODULES:
         known |= _definitions((_PACKAGE / path).read_text("utf-8"))
-    known |= _definitions(_NUMPY_MERGE)
+    known |= _definitions(_WITHOUT_KERNELS)
     needed: set[str] = set()
     waiting = set(_globals_read(ast.parse("\n".join(pieces))))
     while waiting:
@@ -149,10 +156,16 @@ def _steps(filter: Filter) -> list[str]:
     """The lines that run each distinct subtree once, add up each class's votes, and return the winners."""
     names: dict[Tree, str] = {}
     lines = []
+    if filter.shrink != 1:
+        lines += ["rows, columns = map(range, image.shape[:2])", f"image = shrunk(image, {filter.shrink!r})"]
+    if filter.nets:
+        lines.append("scores = [own for reading, layers in NETS for own in run_net(image, reading, layers)]")
 
     def named(tree: Tree) -> str:
         if tree in names:
             return names[tree]
+        if tree[0] == "net-score":
+            return f"scores[{tree[1] - 1}]"
         if trees.is_input(tree):
             name, call = (
                 ("grey", "as_grey(image)") if tree == IMAGE else (f"channel{tree[1]}", f"channel_of(image, {tree[1]})")
@@ -170,13 +183,26 @@ def _steps(filter: Filter) -> list[str]:
     for place, (lookup, total) in enumerate(itertools.product(filter.lookups, totals)):
         looked_up = f"look_up({named(lookup.first)}, {named(lookup.second)}, MATRICES[{place}])"
         lines.append(f"{total} {'=' if place < len(totals) else '+='} {looked_up}")
+    if filter.shrink != 1:
+        lines += [f"{total} = enlarged({total}, {filter.shrink!r}, rows, columns)" for total in totals]
     return [*lines, f"return winners([{', '.join(totals)}], {vote_level(filter.threshold)})"]
 
 
-def _packed(votes: Array) -> str:
-    text = base64.b64encode(zlib.compress(votes.astype("<i2").tobytes(), 9)).decode()
+def _packed(array: Array) -> str:
+    dtype = array.dtype.newbyteorder("<")
+    text = base64.b64encode(zlib.compress(array.astype(dtype).tobytes(), 9)).decode()
     lines = [f'        "{text[start : start + _LINE]}"' for start in range(0, len(text), _LINE)]
-    return "\n".join(["    _unpack(", *lines, "    ),"])
+    return "\n".join([f'    _unpack("{dtype.str}", {array.shape},', *lines, "    ),"])
+
+
+def _nets(filter: Filter) -> str:
+    lines = ["# For each net, what it reads, and the weights, biases and shift of each layer.", "NETS = ["]
+    for net in filter.nets:
+        layers = [
+            f"   (\n{_packed(weights)}\n{_packed(biases)}\n    {shift})," for weights, biases, shift in net.layers
+        ]
+        lines += [f"  ({net.reading!r}, [", *layers, "  ]),"]
+    return "\n".join([*lines, "]\n"])
 
 
 def _opencv_marks(paint: Paint) -> list[list[int]]:
@@ -202,6 +228,7 @@ def _program(filter: Filter) -> str:
         body=textwrap.indent(body, "    "),
         definitions="\n\n\n".join(definition.source for definition in definitions),
         matrices="\n".join(_packed(votes) for _, _, own in filter.voters for votes in own),
+        nets=_nets(filter) if filter.nets else "",
         marks=_opencv_marks(filter.paint),
         reader=reader,
     )

@@ -138,14 +138,17 @@ class Boosting:
         interest = self.examples.interest(self.trouble)
         return draw_pool(self.examples, interest, views, self.vary, (self.seed, seeds.POOL, number))
 
-    def round_at(self, generation: int) -> Round:
-        """The round under way, which is begun if need be. Generations count from 0."""
-        number = generation // ROUND
+    def pool_at(self, generation: int) -> Pool:
+        """The pool in use, which is drawn if need be. Generations count from 0."""
         if self._pool is None:
-            self._pool = self.new_pool(POOL_VIEWS, 1 + number // ROUNDS_PER_POOL)
+            self._pool = self.new_pool(POOL_VIEWS, 1 + generation // (ROUND * ROUNDS_PER_POOL))
+        return self._pool
+
+    def round_at(self, generation: int) -> Round:
+        """The round under way, which is begun if need be."""
         if self._round is None:
-            key = (self.seed, seeds.ROUND, number)
-            self._round = begin_round(self._pool, self.pairs, self.lookups, self.guide, key, self.approximation)
+            key, pool = (self.seed, seeds.ROUND, generation // ROUND), self.pool_at(generation)
+            self._round = begin_round(pool, self.pairs, self.lookups, self.guide, key, self.approximation)
         return self._round
 
     def end_generation(self, generation: int, population: list[Pair], fitness: Fitness) -> None:

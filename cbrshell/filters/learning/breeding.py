@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from cbrshell.filters import trees
+from cbrshell.filters.learning.sampling.views import MARGIN
 from cbrshell.filters.operations.operation import Operation
 from cbrshell.filters.trees import NO_SIZE, Pair, Tree
 
-MAX_REACH = 80  # a tree that reads further would see more in use than the training views can show it
 FIRST_DEPTHS = (1, 1, 2)  # of random trees: small ones, which grow only where that pays
 ATTEMPTS = 100  # to make random trees within the limits, before a leaf has to do
 
@@ -21,6 +21,11 @@ RESIZE, REPLACE, HOIST = 0.4, 0.7, 0.85
 DESCEND = 0.4  # the chance that a local change passes on to a child
 GROW_LEAF = 0.7  # the chance that a leaf is wrapped, and not exchanged for another
 NEAR_SIZES = 3  # a size changes to one of so many nearest
+
+
+def is_within_view(tree: Tree) -> bool:
+    """Whether a view shows all that the tree reads. A user's operation need not say how far that is."""
+    return not MARGIN < trees.reach(tree) < math.inf
 
 
 class Breeder:
@@ -43,10 +48,7 @@ class Breeder:
         return (mother[1 - side], tree) if self._fits(tree) else mother
 
     def _fits(self, tree: Tree) -> bool:
-        if trees.nodes(tree) > self.max_nodes:
-            return False
-        reach = trees.reach(tree)
-        return reach <= MAX_REACH or reach == math.inf  # a user's operation need not say how far it reads
+        return trees.nodes(tree) <= self.max_nodes and is_within_view(tree)
 
     def _node(self, entry: Operation, children: list[Tree], rng: random.Random) -> Tree:
         rng.shuffle(children)

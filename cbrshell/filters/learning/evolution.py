@@ -10,16 +10,19 @@ import numpy as np
 
 from cbrshell.errors import CbrError, CbrWarning
 from cbrshell.filters import trees
-from cbrshell.filters.filter import MAX_MATRICES, Filter, as_filter
-from cbrshell.filters.inputs import RGB, check_channels, checked_names
+from cbrshell.filters.filter import MAX_MATRICES, MAX_SHRINK, Filter, Lookup, as_filter, scale_between
+from cbrshell.filters.inputs import RGB, channels_read, check_channels, checked_names
 from cbrshell.filters.learning import repertoire
 from cbrshell.filters.learning.boosting import ROUND, Boosting
 from cbrshell.filters.learning.committee import Committee
-from cbrshell.filters.learning.final_fit import FinalFit, pareto_front, prepare_final_fit
 from cbrshell.filters.learning.fitness import Score, default_fitness, fitness_for_strokes
+from cbrshell.filters.learning.fitting import estimate
+from cbrshell.filters.learning.fitting.final_fit import FinalFit, Fitted, pareto_front, prepare_final_fit
 from cbrshell.filters.learning.sampling.examples import Examples, checked_examples
+from cbrshell.filters.learning.sampling.pool import Pool
 from cbrshell.filters.learning.searches import SEARCHES, Search, newcomers, offspring, survivors
 from cbrshell.filters.matrix import Model
+from cbrshell.filters.net.saved_net import FilterNet
 from cbrshell.filters.rules.approximation import METHODS, rules_for
 from cbrshell.filters.trees import Pair
 from cbrshell.images.depth import as_grey, as_list
@@ -33,10 +36,11 @@ from cbrshell.support.checks import choice, number, whole
 from cbrshell.support.lazy import deferred
 
 checking = deferred("cbrshell.images.goals.meaning.checking")
+scale = deferred("cbrshell.filters.learning.scale")
+units = deferred("cbrshell.filters.objects.units")
 reconciling = deferred("cbrshell.images.goals.meaning.reconciling")
 
 MOST_LOOKUPS, MOST_POPULATION = 64, 2000
-LOOKUPS, LOOKUPS_PER_CLASS, MOST_DEFAULT_LOOKUPS = 14, 3, 24  # of `learn`: for two classes, for each further one
 POPULATION = 48
 PARTNERS = 3  # further pairs that each tree of a generation is tried in
 PARETO_FITS = 32  # the best of the population, each of which gets a final fit of its own
@@ -74,6 +78,9 @@ class Evolution(Job):
     make it 0 if absolute brightness or direction defines the foreground. `colour` is by default used only where grey
     fails. `approximate`, :unit-rbf or :mbpn, scores each pair by its rules. `start` is a filter to go on from.
 
+    With `shrink`, the filter works on images that many times smaller. `pixel-size`, such as "0.25um", or a list of one
+    for each image, brings the examples to one scale, and lets `apply` bring other files to it.
+
     Example:
         (evolve image goal :generations 16 (every 8 (print job.fitness)))
         (evolve image goal :generations 4 :search :ga :fitness (fn [s] (+ s.recall (* 2 s.precision))))
@@ -102,6 +109,8 @@ class Evolution(Job):
         paint: Paint | None = None,
         seed: streams.Seed = None,
         channels: Sequence[str] | None = None,
+        shrink: float | None = None,
+        pixel_size: Any = None,
     ) -> None:
         super().__init__(seed)
         self.start = start = None if start is None else as_filter(start)
@@ -110,10 +119,10 @@ class Evolution(Job):
         checking.check_classes(self._images, as_list(goals))
         # The order in which classes are fitted matters a little, and must not depend on how a user numbered them.
         self._examples, self._inner_labels = given.largest_first()
-        classes = given.classes
-        most = min(MOST_LOOKUPS, MAX_MATRICES // (classes - 1))
-        self.lookups = self.default_lookups(classes) if lookups is None else whole("lookups", lookups, 1, most)
-        self.default_steps = max(Evolution.default_steps, 2 * self.lookups * ROUND)  # each is evolved, then challenged
+        self._plan(lookups)
+        if shrink is not None:
+            self.shrink = number("shrink", shrink, 1, MAX_SHRINK)
+        self._pixel_sizes = units.in_metres(pixel_size, len(self._images))
         self.method, self.vary = choice("search", search, SEARCHES), number("vary", vary, 0, 1)
         self.approximate = None if approximate is None else choice("approximate", approximate, METHODS)
         if self.lookups > 1 and (self.approximate or self.method == "pareto"):
@@ -125,7 +134,6 @@ class Evolution(Job):
         self.max_nodes = whole("max-nodes", max_nodes, 1, trees.MAX_DEPTH)
         self.own_fitness = None if fitness is None else Redefinable("the fitness", fitness)
         self.channels = self._channel_names(channels)
-        self._first_pairs = [lookup.pair for lookup in start.lookups[: self.lookups]] if start else []
         are_named = any(self.channels) and [name.lower() for name in self.channels] != RGB
         self._requested = repertoire.requested(operations, colour, self._first_pairs, self._examples, are_named)
         self.population: list[Pair] = list(start.population) if start else []
@@ -133,9 +141,43 @@ class Evolution(Job):
         self.scored = 0  # new individuals, in this process
         self._result: tuple[int, Any] = (-1, None)  # and the step at which it was made
 
-    @staticmethod
-    def default_lookups(classes: int) -> int:
+    def _plan(self, lookups: int | None) -> None:
+        classes = self._examples.classes
+        most = min(MOST_LOOKUPS, MAX_MATRICES // (classes - 1))
+        self.lookups = self.default_lookups(classes) if lookups is None else whole("lookups", lookups, 1, most)
+        self.default_steps = self.default_generations()
+        pairs = [lookup.pair for lookup in self.start.lookups] if self.start else []
+        self._first_pairs = [pair for pair in pairs if not trees.scores_in(*pair)][: self.lookups]
+
+    def default_lookups(self, classes: int) -> int:
         return 1
+
+    def default_generations(self) -> int:
+        return max(Evolution.default_steps, 2 * self.lookups * ROUND)  # each lookup is evolved, and then challenged
+
+    def finds_scale(self) -> bool:
+        return False
+
+    @functools.cached_property
+    def _pixel_size(self) -> float | None:
+        """That to which all examples are brought: the starting filter's, or else the middle one of theirs."""
+        known = [size for size in self._pixel_sizes or () if size]
+        return (self.start and self.start.pixel_size) or (sorted(known)[len(known) // 2] if known else None)
+
+    def _shrunk(self, shrink: float) -> Examples:
+        sizes = self._pixel_sizes or [None] * len(self._images)
+        return self._examples.shrunk([shrink * scale_between(self._pixel_size, size) for size in sizes])
+
+    @functools.cached_property
+    def shrink(self) -> float:
+        if self.start:  # its windows suit no other
+            return self.start.shrink
+        return scale.find_shrink(self._shrunk(1), self._repertoire.inputs) if self.finds_scale() else 1
+
+    @functools.cached_property
+    def _working(self) -> Examples:
+        """The examples at the filter's scale."""
+        return self._shrunk(self.shrink)
 
     def _channel_names(self, given: Sequence[str] | None) -> list[str]:
         count = self._examples.channels
@@ -154,10 +196,9 @@ class Evolution(Job):
 
     @functools.cached_property
     def boosting(self) -> Boosting:
-        if self._repertoire.view == repertoire.GREY:
-            self._examples = self._examples.in_grey()
+        examples = self._working.in_grey() if self._repertoire.view == repertoire.GREY else self._working
         approximation = self._rules_for if self.approximate else None
-        return Boosting(self._examples, self._first_pairs, self.lookups, self.vary, self.seed, approximation)
+        return Boosting(examples, self._first_pairs, self.lookups, self.vary, self.seed, approximation)
 
     def _fitness(self, score: Score) -> float:
         own = self.own_fitness
@@ -196,24 +237,53 @@ class Evolution(Job):
         return result
 
     def _fitted(self) -> Filter | list[Filter]:
-        pairs = self.boosting.pairs_after(self.steps, self.population, self._fitness)
-        final = prepare_final_fit(self.boosting, len(pairs), self._fitness if self.own_fitness else None)
-        plainest = [(self._repertoire.inputs[0],) * 2]  # if nothing has been evolved: a threshold on the image
-        if self.method == "pareto":
-            return pareto_front([self._filter(final, [pair]) for pair in self.population[:PARETO_FITS] or plainest])
-        return self._filter(final, pairs or plainest)
+        if self.method != "pareto":
+            return self._filter(self._fit_so_far())
+        final = self._final_fit(1)
+        return pareto_front(
+            [self._filter(final.fit([pair])) for pair in self.population[:PARETO_FITS] or self._plainest]
+        )
 
-    def _filter(self, final: FinalFit, pairs: list[Pair]) -> Filter:
-        lookups, expected = final.fit(pairs)
+    @property
+    def _plainest(self) -> list[Pair]:
+        """The filter if nothing has been evolved: a threshold on the image."""
+        return [(self._repertoire.inputs[0],) * 2]
+
+    def _final_fit(self, lookups: int) -> FinalFit:
+        return prepare_final_fit(self.boosting, lookups, self._fitness if self.own_fitness else None)
+
+    def _fit_so_far(self) -> Fitted:
+        pairs = self.boosting.pairs_after(self.steps, self.population, self._fitness)
+        return self._final_fit(len(pairs)).fit(pairs or self._plainest)
+
+    @functools.cached_property
+    def _plain_views(self) -> Pool:
+        return estimate.plain_views(self._working, self.seed)
+
+    @functools.cached_property
+    def _evidence(self) -> float:
+        return estimate.evidence(self._working)
+
+    def _estimate(self, trial: Filter) -> dict[str, Any]:
+        return estimate.estimate(trial, self._plain_views, self._evidence)
+
+    def _in_users_order(self, lookups: list[Lookup]) -> list[Lookup]:
         places = [label - 1 for label in self._inner_labels[1:]]
-        lookups = [one._replace(matrices=tuple(one.matrices[place] for place in places)) for one in lookups]
-        expected["classes"] = [expected["classes"][place] for place in places]
+        return [one._replace(matrices=tuple(one.matrices[place] for place in places)) for one in lookups]
+
+    def _filter(self, fitted: Fitted) -> Filter:
+        return self._assembled(self._in_users_order(fitted.lookups), self._estimate(Filter(fitted.trial)))
+
+    def _assembled(self, lookups: list[Lookup], expected: dict[str, Any], nets: Sequence[FilterNet] = ()) -> Filter:
+        expected["classes"] = [expected["classes"][label - 1] for label in self._inner_labels[1:]]
         expected["from-strokes"] = self._examples.are_strokes
-        scaling = self._examples.scaling
-        channels = self.channels if trees.channels_in(*trees.members(pairs)) else None
+        channels = self.channels if channels_read(trees.members(one.pair for one in lookups), nets) else None
         if channels and self._repertoire.view == repertoire.COLOUR and not any(channels):
             channels = RGB
-        made = Filter(lookups, 0.5, scaling, self.paint, expected, self.population, channels)
+        scales: dict[str, Any] = {"shrink": self.shrink, "pixel_size": self._pixel_size}
+        made = Filter(
+            lookups, 0.5, self._examples.scaling, self.paint, expected, self.population, channels, None, nets, **scales
+        )
         earlier = self.start.provenance if self.start else ()
         made.provenance = (*earlier, self.provenance())
         return made
@@ -234,6 +304,7 @@ class Evolution(Job):
             "population": self.size,
             "vary": self.vary,
             "approximate": self.approximate,
+            "shrink": None if self.shrink == 1 else self.shrink,
         }
 
     def inputs(self) -> dict[str, Any]:
@@ -264,22 +335,3 @@ class Evolution(Job):
         self.population, self.fitness = state["population"], state["fitness"]
         self.boosting.pairs, self.boosting.trouble = state["pairs"], state["trouble"]
         self.boosting.guide = Committee.restored(*state["guide"]) if state["guide"] else None
-
-
-class Learning(Evolution):
-    """Learn a filter of several lookups, each evolved to correct the errors of the rest; this is `cbrshell learn`.
-
-    It takes the options of `evolve`. To add a page that a filter got wrong, give all pages and `:start` the filter.
-
-    Example:
-        (setv committee (learn image goal :lookups 3 :generations 24))
-        (setv [page painted] (cheque))
-        (learn [image page] [goal painted] :start committee :lookups 3 :generations 8)
-    """
-
-    name = "learn"
-    default_steps = 2 * LOOKUPS * ROUND
-
-    @staticmethod
-    def default_lookups(classes: int) -> int:
-        return min(LOOKUPS + LOOKUPS_PER_CLASS * (classes - 2), MOST_DEFAULT_LOOKUPS)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cbrshell.filters import trees
-from cbrshell.filters.learning.breeding import Breeder
+from cbrshell.filters.learning.breeding import Breeder, is_within_view
 from cbrshell.filters.learning.fitness import Fitness, Score
 from cbrshell.filters.operations.operation import Operation
 from cbrshell.filters.trees import NO_SIZE, Pair, Tree
@@ -115,11 +115,11 @@ def pareto_search(operations: Sequence[Operation], leaves: Sequence[Tree], max_n
 
 
 def genetic_algorithm(operations: Sequence[Operation], leaves: Sequence[Tree], max_nodes: int) -> Search:
-    """Two genes, each one entry in a fixed list: every operation of one image, at each size, on each input."""
+    """Two genes, each one entry in a fixed list: every operation of one image, size and input."""
     unary = [entry for entry in operations if entry.arity == 1 and not entry.colour]
     inputs = [leaf for leaf in leaves if trees.is_input(leaf)]
     applied = [(entry.name, size, leaf) for leaf in inputs for entry in unary for size in entry.sizes or (NO_SIZE,)]
-    genes = [*leaves, *applied]
+    genes = [*leaves, *filter(is_within_view, applied)]
 
     def random_pair(rng: random.Random) -> Pair:
         return rng.choice(genes), rng.choice(genes)

@@ -13,6 +13,10 @@ FINAL_FIT = 3
 COLOUR_POOL = 4
 COLOUR_ROUND = 5
 UNPAINTED = 6
+PRUNING = 7
+ESTIMATE = 8
+FIRST_WEIGHTS = 9
+CROPS = 10  # followed by the update
 
 FINAL_POOL = 0  # the rounds' pools count from 1
 FINALS = 1  # follows a round's key, for the pixels on which its finalists meet

@@ -1,10 +1,11 @@
 """The size of a pixel in the world."""
 
+import math
 import re
 from typing import Any, NamedTuple
 
 from cbrshell.errors import CbrError
-from cbrshell.images.formats.metadata import Metadata, positive, unit_named
+from cbrshell.images.formats.metadata import METRES, Metadata, positive, unit_named
 from cbrshell.support.checks import MOST_QUOTED
 
 _NUMBER = r"[\d.]+(?:[eE][-+]?\d+)?"
@@ -15,6 +16,11 @@ class PixelSize(NamedTuple):
     width: float
     height: float
     unit: str
+
+    @property
+    def metres(self) -> float | None:
+        """The side of a square of its area, if its unit is a known length."""
+        return math.sqrt(self.width * self.height) * METRES[self.unit] if self.unit in METRES else None
 
     @classmethod
     def of(cls, metadata: Metadata) -> "PixelSize | None":
@@ -30,3 +36,16 @@ class PixelSize(NamedTuple):
         if match and (width := positive(match[1])) and (height := positive(match[2] or width)):
             return cls(width, height, unit_named(match[3]))
         raise CbrError(f"pixel-size must be like 0.25um, or 0.2x0.3mm for width and height, not {text[:MOST_QUOTED]}")
+
+
+def in_metres(given: Any, images: int) -> list[float | None] | None:
+    """The pixel size of each of so many images, from one for all or a list. None stands for unknown."""
+    if given is None:
+        return None
+    each = given if isinstance(given, list) else [given] * images
+    if len(each) != images:
+        raise CbrError(f"there are {images} image(s) but {len(each)} pixel size(s)")
+    sizes = [PixelSize.given(one) for one in each]
+    if any(size and not size.metres for size in sizes):
+        raise CbrError("a pixel size to learn with needs a unit of length, as in 0.25um")
+    return [size.metres if size else None for size in sizes]

@@ -18,7 +18,7 @@ from cbrshell.support.checks import instance, near_miss, number, whole
 
 MAX_SIZE = 255  # bounds the padding, and so the memory, that a loaded file can ask for
 MAX_PASSES = 8
-RESERVED = ("image", "channel", "lookup", "vote", "matrix-of")  # the other words of a filter's program
+RESERVED = ("image", "channel", "lookup", "vote", "matrix-of", "net-score")  # the other words of a filter's program
 
 OPERATIONS: dict[str, Operation] = {entry.name: entry for entry in BUILT_IN}  # `add_operation` adds the user's
 
@@ -27,6 +27,8 @@ class Traced(NamedTuple):
     """Stands for an image while `make-filter` records which operations are applied to it."""
 
     tree: tuple[Any, ...]
+    nets: list[Any]  # those whose scores the program has read; all that come from one image share the list
+    shrink: float = 1
 
 
 def find(name: str) -> Operation:
@@ -57,7 +59,7 @@ def channel(image: Array, number: int) -> Array:
         (blur (channel photo 2) 5)
     """
     if isinstance(image, Traced):
-        return cast(Array, Traced(("channel", number, image.tree)))
+        return cast(Array, image._replace(tree=("channel", number, image.tree)))
     image = as_image(image)
     return channel_of(image, whole("the number of the channel", number, 1, channels_of(image)))
 
@@ -76,7 +78,9 @@ def checked(name: str) -> Callable[..., Any]:
         images = given[: entry.arity]
         size = [check_size(name, size) for size in given[entry.arity :]]
         if all(isinstance(image, Traced) for image in images):
-            return Traced((name, size[0] if size else 0, *(image.tree for image in images)))
+            if images[0].shrink != images[-1].shrink:
+                raise CbrError(f"{name} needs images of one size, but only one of these is shrunk")
+            return images[0]._replace(tree=(name, size[0] if size else 0, *(image.tree for image in images)))
         prepare = need_colour if entry.colour else as_grey
         arrays = [prepare(as_bytes(image)) for image in images]
         if arrays[0].shape != arrays[-1].shape:

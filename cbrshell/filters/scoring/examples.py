@@ -32,6 +32,7 @@ class Example(NamedTuple):
     image: Array
     goal: Array  # uint8, with UNPAINTED
     cells: Array | None = None  # a different value on each object, where the goal tells touching ones apart
+    pixel_size: float | None = None  # in metres
 
 
 class Examples(NamedTuple):
@@ -84,7 +85,7 @@ def _read(paths: list[PathLike], filter: Filter, options: Options) -> Examples:
     matching = match_classes(labelled, filter, options)
     slices, goals = with_empty_images(sources, slices, [matching.goal(which) for which in range(len(labelled))])
     examples = [
-        Example(*names, each.pixels, goal, _cells(each, goal) if matching.are_instances else None)
+        Example(*names, each.pixels, goal, _cells(each, goal) if matching.are_instances else None, each.pixel_size)
         for names, each, goal in zip(_names(slices), slices, goals, strict=True)
     ]
     remarks = [matching.reading, *(f"left out: {name}" for name in sources.unpaired)]

@@ -74,7 +74,8 @@ class Proposing(Job):
             yield self._largest(self.filter, image)
             return
         with open_stack(image, self.filter.channels) as stack:
-            filter = for_stack(self.filter, stack.image, len(stack)) if len(stack) > 1 else self.filter
+            filter = self.filter.at_pixel_size(stack.metadata.measured_size)
+            filter = for_stack(filter, stack.image, len(stack)) if len(stack) > 1 else filter
             for pixels in map(stack.image, range(len(stack))):
                 try:
                     yield self._largest(filter, pixels)

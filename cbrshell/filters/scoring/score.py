@@ -34,7 +34,8 @@ class Scoring(Job):
 
     It has a row for each image and class, and then for each class over "all" images. `images` and `goals` are arrays,
     or files or folders, which are read with the options of `load-goal`. With `curve`, the rows are for thresholds
-    instead. `errors` names a folder for pictures of them. `split` and `min-area` are as for `objects`.
+    instead. `errors` names a folder for pictures of them. `split` and `min-area` are as for `objects`, and
+    `scale` as for `apply-to-files`.
 
     Example:
         (score f image goal)
@@ -59,10 +60,12 @@ class Scoring(Job):
         background: Any = None,
         unpainted: Any = None,
         labels: Any = None,
+        scale: float | None = None,
     ) -> None:
         super().__init__(0)
         self.filter, self.split, self.curve = as_filter(filter), bool(split), bool(curve)
         self.threshold = self.filter.threshold if threshold is None else number("threshold", threshold, 0, 1)
+        self.scale = None if scale is None else self.filter.checked_scale(scale)
         self.min_area = labelling.checked_area(min_area)
         self.examples = examples.as_examples(self.filter, images, goals, foreground, background, unpainted, labels)
         self.total = len(self.examples.each)
@@ -86,9 +89,10 @@ class Scoring(Job):
         return len(self.counts) == self.total
 
     def step(self) -> None:
-        (name, _, image, goal, cells), labels = self.examples.each[len(self.counts)], self.examples.labels
+        (name, _, image, goal, cells, pixel_size), labels = self.examples.each[len(self.counts)], self.examples.labels
         try:
-            found = detection.Candidates(self.filter, image)
+            filter = self.filter.at_scale(self.scale) if self.scale else self.filter.at_pixel_size(pixel_size)
+            found = detection.Candidates(filter, image)
         except CbrError as error:
             raise CbrError(f"image {name}: {error}") from None
         marked, counts = comparison.compare(found.above(self.threshold), goal, cells, labels, self.split, self.min_area)
@@ -122,10 +126,13 @@ class Scoring(Job):
         return Table(rows, [setting, "class"])
 
     def settings(self) -> dict[str, Any]:
-        return {"threshold": self.threshold, "split": self.split, "min_area": self.min_area}
+        return {"threshold": self.threshold, "split": self.split, "min_area": self.min_area, "scale": self.scale}
 
     def inputs(self) -> dict[str, Any]:
-        return {"filter": self.filter, "examples": [list(example) for example in self.examples.each]}
+        return {
+            "filter": self.filter,
+            "examples": [list(one[: None if one.pixel_size else -1]) for one in self.examples.each],
+        }
 
 
 def _figures(hits: int, marked: int, wanted: int, *objects: int) -> dict[str, Any]:

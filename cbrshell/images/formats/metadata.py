@@ -4,6 +4,8 @@ import math
 from typing import Any, NamedTuple
 
 METRES = {"m": 1, "cm": 1e-2, "mm": 1e-3, "µm": 1e-6, "nm": 1e-9, "Å": 1e-10, "pm": 1e-12, "in": 0.0254}
+COARSEST_SCAN = METRES["in"] / 148  # coarser resolutions, such as 72, 96 and 144 an inch, are a screen's
+EXIF, EXPOSURE_TIME = 34665, 33434  # tags
 _SPELLINGS = {
     "µm": ("um", "μm", "\\u00b5m", "micron", "microns", "micrometer", "micrometre"),
     "Å": ("\\u00c5", "\u212b", "angstrom"),
@@ -28,6 +30,16 @@ class Metadata(NamedTuple):
     time_unit: str = "s"
     profile: bytes | None = None  # ICC
     dialect: str = ""  # "ome" or "imagej", if the file is such a TIFF
+    is_photograph: bool = False  # it has an exposure time, so its dots an inch are only a wish for printing
+
+    @property
+    def measured_size(self) -> float | None:
+        """The side in metres of a square of a pixel's area, if that was measured, as by a microscope or a scanner."""
+        if not self.pixel_size or self.unit not in METRES:
+            return None
+        side = math.sqrt(math.prod(self.pixel_size)) * METRES[self.unit]
+        is_nominal = self.unit in ("in", "cm") and not self.dialect and (self.is_photograph or side > COARSEST_SCAN)
+        return None if is_nominal else side
 
     def pixels_per(self, unit: str) -> tuple[float, float] | None:
         """The resolution across and down, if the pixel size is a known length."""
@@ -44,6 +56,11 @@ def rounded(value: float) -> float:
 
 def converted(length: float, unit: str, wanted: str) -> float:
     return length * METRES[unit] / METRES[wanted] if {unit, wanted} <= METRES.keys() else length
+
+
+def length_in_words(metres: float) -> str:
+    unit = next((unit for unit in ("m", "mm", "µm") if metres >= METRES[unit] / 10), "nm")
+    return f"{metres / METRES[unit]:.3g} {unit}"
 
 
 def unit_named(name: Any) -> str:

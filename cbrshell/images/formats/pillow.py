@@ -1,6 +1,6 @@
 """Reading every format but TIFF, through Pillow."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import IO, Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from cbrshell.errors import CbrError
 from cbrshell.images.depth import MAX_PIXELS, white_of
 from cbrshell.images.formats import marks
-from cbrshell.images.formats.metadata import Metadata, pixel_size_at
+from cbrshell.images.formats.metadata import EXIF, EXPOSURE_TIME, Metadata, pixel_size_at
 from cbrshell.images.formats.quiet import our_pixel_limit, unlogged
 from cbrshell.images.formats.stack import ORIENTATION, SIDEWAYS, Raw, Stack, upright
 from cbrshell.storage.files import PathLike
@@ -104,13 +104,17 @@ def _header(picture: Any) -> tuple[tuple[int, int], Metadata]:
     # Pillow makes up 72 dots an inch for a JPEG whose EXIF gives none.
     is_made_up = picture.format in ("JPEG", "MPO") and info.get("jfif_unit") not in (1, 2) and _X_RESOLUTION not in exif
     resolution = (0, 0) if is_made_up else info.get("dpi", (0, 0))
-    return picture.size[::-turn], Metadata(pixel_size_at(*resolution[::turn]), "in", profile=info.get("icc_profile"))
+    known = {"profile": info.get("icc_profile"), "is_photograph": EXPOSURE_TIME in exif}
+    return picture.size[::-turn], Metadata(pixel_size_at(*resolution[::turn]), "in", **known)
 
 
 def _exif(picture: Any) -> Any:
     try:
         exif = picture.getexif()
-        return {tag: exif[tag] for tag in (ORIENTATION, _X_RESOLUTION) if tag in exif}
+        found = {tag: exif[tag] for tag in (ORIENTATION, _X_RESOLUTION) if tag in exif}
+        with suppress(Exception):  # a fault in the camera's own part must not cost the orientation
+            found |= dict.fromkeys(exif.get_ifd(EXIF).keys() & {EXPOSURE_TIME})
+        return found
     except Exception:  # cameras and editors write all manner of faulty EXIF, and the pixels are none the worse
         return {}
 

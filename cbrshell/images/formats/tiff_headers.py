@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from cbrshell.images.formats.metadata import METRES, Metadata, converted, pixel_size_at, positive, unit_named
+from cbrshell.images.formats.metadata import EXIF, METRES, Metadata, converted, pixel_size_at, positive, unit_named
 from cbrshell.images.formats.stack import ORIENTATION, SIDEWAYS
 from cbrshell.support.lazy import deferred
 
@@ -27,6 +27,7 @@ class Headers:
         tag = page.tags.valueof
         pixel_size, unit = pixel_size_at(tag("XResolution"), tag("YResolution")), tag("ResolutionUnit", 2)
         found = Metadata(pixel_size, _RESOLUTION_UNITS.get(unit, ""), profile=tag("InterColorProfile"))
+        found = found._replace(is_photograph=isinstance(tag(EXIF), dict) and "ExposureTime" in tag(EXIF))
         if image < len(self._ome_images):
             found = _with_ome(found, self._ome_images[image].attrib)
         elif self._imagej:

@@ -35,6 +35,7 @@ class LabelledImages(NamedTuple):
     channel_names: list[str] | None
     reading: str  # one line on how the goals were read
     unpaired: list[str]  # the files that were left out
+    pixel_sizes: list[float | None]  # of each image, in metres
 
 
 def read_examples(
@@ -79,6 +80,7 @@ def read_examples(
         channel_names,
         reading_of(classes, paint),
         sources.unpaired,
+        [each.pixel_size for each in slices],
     )
 
 

@@ -6,8 +6,9 @@ from cbrshell.filters.learning import boosting, repertoire
 from cbrshell.filters.learning.boosting import Boosting, survey
 from cbrshell.filters.learning.committee import Committee
 from cbrshell.filters.learning.evolution import Evolution
-from cbrshell.filters.learning.final_fit import best_threshold, prepare_final_fit
 from cbrshell.filters.learning.fitness import default_fitness
+from cbrshell.filters.learning.fitting.estimate import estimate, plain_views
+from cbrshell.filters.learning.fitting.final_fit import best_threshold, prepare_final_fit
 from cbrshell.filters.learning.sampling.examples import HELD_OUT, checked_examples
 from cbrshell.filters.trees import IMAGE
 
@@ -18,7 +19,7 @@ BLIND = (("box-blur", 75, IMAGE),) * 2
 @pytest.fixture(autouse=True)
 def small_pools(monkeypatch):
     monkeypatch.setattr(boosting, "POOL_VIEWS", 4)
-    monkeypatch.setattr("cbrshell.filters.learning.final_fit.POOL_VIEWS", 4)
+    monkeypatch.setattr("cbrshell.filters.learning.fitting.final_fit.POOL_VIEWS", 4)
 
 
 def speckle(shape=(128, 128)):
@@ -62,9 +63,10 @@ def test_the_estimate_comes_from_pixels_that_its_fit_never_saw():
     image, goal = speckle()
     is_held_out = checked_examples([image], [goal]).parts(0, *np.indices(goal.shape)) == HELD_OUT
     image[~goal], image[goal & is_held_out] = 120, 250
-    lookups, expected = prepare_final_fit(schedule(image, goal, [], 1), 1, None).fit([SHARP])
+    boosting = schedule(image, goal, [], 1)
+    lookups, trial = prepare_final_fit(boosting, 1, None).fit([SHARP])
     assert c.f_measure(c.Filter(lookups)(image), goal) == 1
-    assert expected["recall"] == 0
+    assert estimate(c.Filter(trial), plain_views(boosting.examples, 0), 1)["recall"] == 0
 
 
 def test_the_threshold_lies_in_the_gap_and_leans_to_marking_unless_the_user_has_a_fitness():

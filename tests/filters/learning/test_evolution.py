@@ -16,10 +16,13 @@ def score(one, pair):
     return c.f_measure(one(pair[0]), pair[1])
 
 
-def test_filters_generalise_and_know_how_well(single, committee, unseen):
+def test_filters_generalise_and_know_how_well(page, single, committee, unseen):
     image, goal = unseen
     best_threshold = max(c.f_measure(image < level, goal) for level in range(256))
-    assert score(committee, unseen) > score(single, unseen) > best_threshold
+    assert score(committee, unseen) > max(score(single, unseen), best_threshold)
+    learned_level = max(range(256), key=lambda level: c.f_measure(page[0] < level, page[1]))
+    dim = c.relight(image, 0.75)
+    assert score(single, (dim, goal)) > max(0.75, c.f_measure(dim < learned_level, goal))
     assert committee.expected["f-measure"] == pytest.approx(score(committee, unseen), abs=0.1)
 
 
@@ -73,7 +76,7 @@ def test_a_users_fitness_steers_the_result(page):
 
 @pytest.mark.parametrize("by", ["unit-rbf", "mbpn"])
 def test_approximation_inside_the_fitness(page, unseen, by):
-    one = c.evolve(*page, approximate=by, generations=4, population=8)
+    one = c.evolve(*page, approximate=by, generations=4, population=8, seed=0)
     assert c.matrix_of(one).model.kind == f"{by}-rules" and score(one, unseen) > 0.5
 
 

@@ -1,7 +1,7 @@
-"""From evolved pairs to lookups: their matrices, their threshold, and an estimate from pixels that were held out."""
+"""From evolved pairs to lookups: their matrices and their threshold."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,15 +11,14 @@ from cbrshell.filters.learning import seeds
 from cbrshell.filters.learning.boosting import POOL_VIEWS, Boosting
 from cbrshell.filters.learning.committee import Committee
 from cbrshell.filters.learning.fitness import GAPS, Approximation, Fitness, Score, class_by_majority
-from cbrshell.filters.learning.priors import Unpainted, draw_unpainted, least_corrections
+from cbrshell.filters.learning.fitting.priors import Unpainted, draw_unpainted, least_corrections
 from cbrshell.filters.learning.sampling.examples import HELD_OUT
 from cbrshell.filters.learning.sampling.pool import Pool
 from cbrshell.filters.learning.sampling.samples import Sample, attention, draw_sample
 from cbrshell.filters.learning.searches import dominators
 from cbrshell.filters.matrix import GREY, MAX_WEIGHT, Matrix
 from cbrshell.filters.trees import Pair
-from cbrshell.filters.votes import winners
-from cbrshell.images.labels import BACKGROUND, Confusion, count_confusion
+from cbrshell.images.labels import BACKGROUND, Confusion
 from cbrshell.support.arrays import Array
 from cbrshell.support.threads import spread
 
@@ -28,6 +27,11 @@ PIXELS = 160_000
 MIN_WEIGHT = 0.01  # a matrix that has learned nothing still needs a scale
 STEPS = 20  # thresholds that are tried in each unit of log-odds
 LENIENCE = 0.15  # log-odds: a filter is less sure on new images than on those that it learned from
+
+
+class Fitted(NamedTuple):
+    lookups: list[Lookup]
+    trial: list[Lookup]  # the same pairs, fitted without the held-out regions
 
 
 class FinalFit(NamedTuple):
@@ -40,8 +44,7 @@ class FinalFit(NamedTuple):
     fitness: Fitness | None  # the user's, which picks the threshold in place of the F-measure
     approximation: Approximation | None  # if given, each matrix is the rules for the paper's matrix
 
-    def fit(self, pairs: list[Pair]) -> tuple[list[Lookup], dict[str, Any]]:
-        """The lookups, fitted to all pixels, and how they did on the held-out ones when fitted to the rest."""
+    def fit(self, pairs: list[Pair]) -> Fitted:
         self.pool.compute(trees.members(pairs))
         is_held_out = self.pool.parts[self.sample.spots] == HELD_OUT
         rest = self.sample.where(~is_held_out)
@@ -59,8 +62,7 @@ class FinalFit(NamedTuple):
             )
             for pair, matrices in zip(pairs, final, strict=True)
         ]
-        is_real = ~self.pool.is_graft[self.sample.spots]
-        return lookups, self._estimate(pairs, trial, self.sample.where(is_held_out & is_real))
+        return Fitted(lookups, [Lookup(*pair, tuple(matrices)) for pair, matrices in zip(pairs, trial, strict=True)])
 
     @property
     def labels(self) -> range:
@@ -99,23 +101,6 @@ class FinalFit(NamedTuple):
             )
             moved[index] = moved[index] - thresholds[-1]
         return thresholds
-
-    def _estimate(self, pairs: list[Pair], matrices: list[list[Matrix]], sample: Sample) -> dict[str, Any]:
-        """The figures of `Filter.expected`. "chance" is the F-measure of marking everything as a class."""
-        votes = [[matrix.votes(len(pairs)) for matrix in own] for own in matrices]
-        found, weights = winners(self.pool.votes(pairs, votes, sample.spots), 0), sample.weights.astype(float)
-        confusions = [count_confusion(found == label, sample.labels == label, weights) for label in self.labels]
-        present = [one for one in confusions if one.foreground] or confusions
-        scores = list(map(Score.of, present))
-        chances = [Score.of(one._replace(hits=one.foreground, false_alarms=one.background)) for one in present]
-        figures = {
-            "precision": [score.precision for score in scores],
-            "recall": [score.recall for score in scores],
-            "f-measure": [score.f_measure for score in scores],
-            "chance": [score.f_measure for score in chances],
-        }
-        means = {name: round(float(np.mean(values)), 4) for name, values in figures.items()}
-        return means | {"classes": [round(Score.of(one).f_measure, 4) for one in confusions]}
 
 
 def prepare_final_fit(boosting: Boosting, lookups: int, fitness: Fitness | None) -> FinalFit:

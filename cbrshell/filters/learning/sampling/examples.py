@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbrshell.errors import CbrError
+from cbrshell.filters.resampling import shrunk
 from cbrshell.images.depth import as_grey, as_image, channels_of
 from cbrshell.images.labels import BACKGROUND, UNPAINTED, as_labels, is_marked
 from cbrshell.images.scaling import Scaling
 from cbrshell.support.arrays import Array
+from cbrshell.support.lazy import cv2
 
 CELL = 128  # the most pixels on a cell's side
 HELD_OUT = 2  # pixels fall in parts 0 and 1, which check each other in the search, or in this one, which it never sees
@@ -54,6 +56,18 @@ class Examples:
         grey = copy.copy(self)  # with the cells and the block, if those are known already
         grey.images = [as_grey(image) for image in self.images]
         return grey
+
+    def shrunk(self, factors: Sequence[float]) -> "Examples":
+        """The examples, each shrunk by its factor."""
+        if set(factors) == {1}:
+            return self
+        images = list(map(shrunk, self.images, factors))
+        labels = list(map(_shrunk_labels, self.labels, factors, images))
+        smaller = Examples(images, labels, self.scaling, self.classes)
+        smaller.are_strokes = self.are_strokes  # they may now touch
+        if not (smaller.cells and smaller.foreground.any()):
+            raise CbrError(f"nothing is left of the foreground when the examples are shrunk {max(factors):g} times")
+        return smaller
 
     def largest_first(self) -> tuple["Examples", list[int]]:
         """The examples with their classes numbered by area after the background, and the new label of each old one."""
@@ -100,6 +114,21 @@ class Examples:
         """The number of pixels in each cell that are of any class but the background."""
         return self.areas[:, 1:].sum(1)
 
+    def pixels_of(self, cell: Cell, label: int) -> tuple[Array, Array]:
+        """The rows and columns, in its example, of a cell's pixels of one class."""
+        window = self.labels[cell.example][cell.rows, cell.columns]
+        rows, columns = np.divmod(np.flatnonzero(window == label), window.shape[1])
+        return rows + cell.rows.start, columns + cell.columns.start
+
+    def outlines(self, example: int) -> Array:
+        """For each class, the number of pixels' sides at which it meets another in an example."""
+        labels, counts = self.labels[example], np.zeros(self.classes, int)
+        for one, other in ((labels[1:], labels[:-1]), (labels[:, 1:], labels[:, :-1])):
+            differ = one != other
+            sides = np.stack([one[differ], other[differ]])
+            counts += np.bincount(sides[:, (sides != UNPAINTED).all(0)].ravel(), minlength=self.classes)
+        return counts
+
     @property
     def unpainted_share(self) -> float:
         return 1 - float(self.areas.sum()) / sum(labels.size for labels in self.labels)
@@ -128,6 +157,12 @@ class Examples:
         """The part of each pixel. Parts are blocks, since neighbouring pixels are too alike to check each other."""
         return _parts(example, rows, columns, self.block)
 
+    def held_out(self, example: int) -> Array:
+        """The mask of an example's pixels that are in the part HELD_OUT."""
+        (height, width), period = self.labels[example].shape, len(_PARTS) * self.block
+        pattern = self.parts(example, *np.indices((period, period))) == HELD_OUT
+        return np.tile(pattern, (height // period + 1, width // period + 1))[:height, :width]
+
     @functools.cached_property
     def block(self) -> int:
         """The largest block that gives every part a share of the classes, however small the fault or the stroke."""
@@ -145,6 +180,19 @@ class Examples:
             if is_fair[BACKGROUND] and is_fair[1:].mean() > FAIR_CLASSES:
                 return block
         return 1
+
+
+def _shrunk_labels(labels: Array, factor: float, image: Array) -> Array:
+    """The label at the middle of each pixel of the shrunk `image` or, so that no stroke is lost, any that it covers."""
+    rows, columns = (
+        np.minimum((np.arange(new) + 0.5) * factor, old - 1).astype(int)
+        for new, old in zip(image.shape, labels.shape, strict=False)
+    )
+    middles = labels[rows][:, columns]
+    if factor < 2 or not (middles == UNPAINTED).any():
+        return middles
+    covered = cv2.erode(labels, np.ones((int(factor), int(factor)), np.uint8))  # UNPAINTED is the highest label
+    return np.where(middles == UNPAINTED, covered[rows][:, columns], middles)
 
 
 def _as_shares(amounts: Array) -> Array:

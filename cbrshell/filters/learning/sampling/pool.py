@@ -21,10 +21,9 @@ class Pool(NamedTuple):
     images: list[Array]  # uint8, (SIDE, SIDE) or (SIDE, SIDE, channels)
     cells: Array  # (views,): the index of the cell that each view shows
     classes: int
-    labels: Array  # flat, as are the next four; BACKGROUND where unpainted
+    labels: Array  # flat, as are the next three; BACKGROUND where unpainted
     weights: Array  # float32; 0 where unpainted
     parts: Array  # 0, 1 or HELD_OUT
-    is_graft: Array
     is_plain: Array  # in a view that was not varied
     results: dict[Tree, Array]  # of the trees that have been run; flat uint8
 
@@ -91,7 +90,6 @@ def draw_pool(examples: Examples, interest: Array, count: int, vary: float, key:
         labels=labels * is_foreground,
         weights=weights,
         parts=np.ravel([one.parts[INNER] for one in views]),
-        is_graft=is_graft,
         is_plain=np.repeat(is_plain, CELL**2),
         results={},
     )

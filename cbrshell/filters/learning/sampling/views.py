@@ -1,5 +1,7 @@
 """Views: cells of the examples, each with a margin round it, as they are or augmented."""
 
+import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,7 @@ from cbrshell.support.lazy import cv2, deferred
 
 kernels = deferred("cbrshell.filters.learning.kernels")
 
-MARGIN = 32  # unlabelled context round a view, for the operations to read
+MARGIN = 40  # unlabelled context round a view: as far as a tree may read
 SIDE = CELL + 2 * MARGIN
 INNER = (slice(MARGIN, -MARGIN),) * 2
 NEARBY = 3 * CELL  # how far from its cell a view can read, when it is turned and zoomed out
@@ -31,7 +33,7 @@ def systematic(chances: Array, count: int, rng: "np.random.Generator") -> Array:
 
 
 class View(NamedTuple):
-    """Each has shape (SIDE, SIDE); the image may have channels as well."""
+    """Each has shape (SIDE, SIDE), unless this is a crop; the image may have channels as well."""
 
     image: Array  # uint8
     labels: Array  # a class, or UNPAINTED
@@ -39,26 +41,37 @@ class View(NamedTuple):
     is_graft: Array
 
 
-def _warped(image: Array, mapping: Array) -> Array:
+# Makes a view with a `spot` of a cell's example at a `place` of its own, both (x, y), from (cell, linear, spot, place).
+# `linear`, of shape (2, 2), takes a step in the view to a step in the example.
+Looking = Callable[[Cell, Array, Array, Array], View]
+
+
+def warped(image: Array, mapping: Array, side: int, method: int, border: int) -> Array:
     if channels_of(image) > WARPED_AT_ONCE:
-        return np.dstack([_warped(image[..., :WARPED_AT_ONCE], mapping), _warped(image[..., WARPED_AT_ONCE:], mapping)])
-    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(image, mapping, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        parts = image[..., :WARPED_AT_ONCE], image[..., WARPED_AT_ONCE:]
+        return np.dstack([warped(part, mapping, side, method, border) for part in parts])
+    return cv2.warpAffine(image, mapping, (side, side), flags=method | cv2.WARP_INVERSE_MAP, borderMode=border)
 
 
-def _looking_at(examples: Examples, cell: Cell, linear: Array, spot: Array, place: Array, clip: bool) -> View:
-    """A view with the example's `spot` at its `place`, both (x, y); `clip` leaves all but the cell unpainted.
+def turn(angle: float) -> Array:
+    return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
 
-    `linear`, of shape (2, 2), takes a step in the view to a step in the example.
-    """
+
+def mapping_near(cell: Cell, linear: Array, spot: Array, place: Array) -> tuple[tuple[slice, slice], Array]:
+    """The part of an example that a view of the cell can read, and the affine map from the view into that part."""
     top, left = max(cell.rows.start - NEARBY, 0), max(cell.columns.start - NEARBY, 0)
     nearby = slice(top, cell.rows.stop + NEARBY), slice(left, cell.columns.stop + NEARBY)
-    mapping = np.column_stack([linear, spot - linear @ place - (left, top)])
-    image = _warped(examples.images[cell.example][nearby], mapping)
+    return nearby, np.column_stack([linear, spot - linear @ place - (left, top)])
+
+
+def _looking_at(examples: Examples, cell: Cell, linear: Array, spot: Array, place: Array, clip: bool = False) -> View:
+    """A way of `Looking`. `clip` leaves all but the cell unpainted."""
+    nearby, mapping = mapping_near(cell, linear, spot, place)
+    image = warped(examples.images[cell.example][nearby], mapping, SIDE, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
 
     down, across = (axis.astype(np.float32) for axis in np.ogrid[:SIDE, :SIDE])
     columns, rows = (np.rint(x * across + (y * down + offset)).astype(np.int32) for x, y, offset in mapping.tolist())
-    rows, columns, labels = rows + top, columns + left, examples.labels[cell.example]
+    rows, columns, labels = rows + nearby[0].start, columns + nearby[1].start, examples.labels[cell.example]
     tall, wide = (cell.rows, cell.columns) if clip else (slice(0, size) for size in labels.shape)
     inside = (rows >= tall.start) & (rows < tall.stop) & (columns >= wide.start) & (columns < wide.stop)
     labels = np.where(inside, labels[rows * inside, columns * inside], np.uint8(UNPAINTED))
@@ -83,7 +96,7 @@ def _any_of(pixels: Array, rng: "np.random.Generator") -> Array:
     return np.array(divmod(rng.choice(np.flatnonzero(pixels)), pixels.shape[1])[::-1])
 
 
-def _donor(view: View, examples: Examples, rng: "np.random.Generator") -> View | None:
+def _donor(view: View, examples: Examples, look: Looking, rng: "np.random.Generator") -> View | None:
     """Some foreground from elsewhere, turned and stretched, placed over the view; None if it cannot be moved."""
     cell = examples.cells[systematic(np.sqrt(examples.foreground), 1, rng)[0]]
     labels, painted = examples.labels[cell.example][cell.rows, cell.columns], view.labels != UNPAINTED
@@ -91,10 +104,9 @@ def _donor(view: View, examples: Examples, rng: "np.random.Generator") -> View |
         return None
     angle = rng.uniform(-np.pi, np.pi)
     stretch = np.exp(rng.uniform(-augmentation.GRAFT_ZOOM, augmentation.GRAFT_ZOOM, 2))
-    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     spot = _any_of(is_marked(labels), rng) + (cell.columns.start, cell.rows.start)
     mirror = rng.choice([-1, 1], 2)
-    donor = _looking_at(examples, cell, turn * stretch * mirror, spot, _any_of(painted, rng), clip=False)
+    donor = look(cell, turn(angle) * stretch * mirror, spot, _any_of(painted, rng))
     return donor if np.mean(is_marked(donor.labels)) <= 2 * SPARSE else None
 
 
@@ -109,14 +121,17 @@ def _with_graft(view: View, donor: View, rng: "np.random.Generator") -> View:
 def view_of(examples: Examples, cell: Cell, rng: "np.random.Generator | None") -> View:
     """The cell as it is; or, given a generator, augmented."""
     view = _framed(examples, cell, rng)
-    if rng is None:
-        return view
-    if rng.random() < BLEEDING and (donor := _donor(view, examples, rng)):
+    return varied(view, examples, functools.partial(_looking_at, examples), rng) if rng else view
+
+
+def varied(view: View, examples: Examples, look: Looking, rng: "np.random.Generator", often: float = 1) -> View:
+    """The view relit, and perhaps with bleed-through, a graft or an edge. `often` scales the chances of those."""
+    if rng.random() < often * BLEEDING and (donor := _donor(view, examples, look, rng)):
         image = augmentation.with_bleed_through(view.image, donor.image, is_marked(donor.labels), rng)
         view = view._replace(image=image)
-    if rng.random() < GRAFTED and (donor := _donor(view, examples, rng)):
+    if rng.random() < often * GRAFTED and (donor := _donor(view, examples, look, rng)):
         view = _with_graft(view, donor, rng)
-    if rng.random() < CUT_OFF:
+    if rng.random() < often * CUT_OFF:
         image, is_beyond = augmentation.cut_off(view.image, rng)
         is_hidden = is_beyond & is_marked(view.labels)
         view = view._replace(image=image, labels=np.where(is_hidden, np.uint8(UNPAINTED), view.labels))

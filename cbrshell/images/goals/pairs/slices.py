@@ -34,6 +34,7 @@ class Slice(NamedTuple):
     number: int | None  # from 1, in a stack
     image: Array | None
     goal: Marked | Drawing
+    pixel_size: float | None = None  # in metres, if the image's file has a measured one
 
     @property
     def pixels(self) -> Array:
@@ -94,7 +95,9 @@ def read_slices(source: Source, images: Stack | None) -> Iterator[Slice]:
                 image = images.image(index) if images else None
                 marked = _marked(source, raw, image, goals.is_jpeg)
                 if len(goals) == 1 or np.count_nonzero(marked.areas) > 1:
-                    yield Slice(source, index + 1 if len(goals) > 1 else None, image, marked)
+                    yield Slice(
+                        source, index + 1 if len(goals) > 1 else None, image, marked, _pixel_size(images, index)
+                    )
 
 
 def read_slice(source: Source, images: Stack | None, page: int | None) -> Slice:
@@ -116,6 +119,10 @@ def read_slice(source: Source, images: Stack | None, page: int | None) -> Slice:
         )
 
 
+def _pixel_size(images: Stack | None, index: int) -> float | None:
+    return images.metadata_of(index).measured_size if images else None
+
+
 def _drawn_slice(source: Source, images: Stack | None, index: int, shapes: list[Shape], stated: Size | None) -> Slice:
     size = images.size(index) if images else stated
     with parsing(source.goal):
@@ -126,7 +133,7 @@ def _drawn_slice(source: Source, images: Stack | None, index: int, shapes: list[
             raise CbrError(f"its image of {size[1]}x{size[0]} is not within the limit of {MAX_PIXELS:,} pixels")
     number = index + 1 if images and len(images) > 1 else None
     drawing = Drawing(shapes, size, is_layered=isinstance(source.data, dict))
-    return Slice(source, number, images.image(index) if images else None, drawing)
+    return Slice(source, number, images.image(index) if images else None, drawing, _pixel_size(images, index))
 
 
 def _drawings(source: Source, images: Stack | None) -> tuple[Size | None, dict[int, list[Shape]]]:

@@ -1,0 +1,1 @@
+"""Training a filter's net: the crops that it sees, its steps, and how it joins the lookups."""
