@@ -1,4 +1,4 @@
-"""F-measures on images that were not learned from: python -m benchmarks.quality FOLDER [--claims]
+"""F-measures on images that were not learned from: python -m benchmarks.quality FOLDER [--enlarged] [--claims]
 
 FOLDER holds a folder for each task, with train/images, train/goals, test/images and test/goals. An image and its
 goal have the same name. Goals in train/strokes, if there are any, are tried too.
@@ -13,8 +13,10 @@ import numpy as np
 import cbrshell as c
 from benchmarks.filter_peers import forest, sauvola
 from benchmarks.timing import header, race, row
+from benchmarks.unet_peer import unet
 from cbrshell.filters.matrix import GREY
 from cbrshell.images.goals import read_examples, with_paint
+from cbrshell.support.lazy import cv2
 
 
 def read(folder: Path, goals: str = "goals"):
@@ -27,7 +29,7 @@ def mean_f(apply, images, goals) -> float:
 
 
 def beside_peers(folders, seeds) -> None:
-    header("task", "examples", "cbrshell", "expected", "seconds", "forest", "Sauvola")
+    header("task", "examples", "cbrshell", "expected at least", "seconds", "forest", "Sauvola", "U-Net")
     for folder in folders:
         (images, goals), test = read(folder / "train"), read(folder / "test")
         lessons = {1: (images[:1], goals[:1]), len(images): (images, goals)}
@@ -38,9 +40,22 @@ def beside_peers(folders, seeds) -> None:
             ours = [c.learn(*lesson, seed=seed) for seed in seeds]
             seconds = (time.perf_counter() - started) / len(seeds)
             found = float(np.mean([mean_f(one, *test) for one in ours]))
-            expected = float(np.mean([one.expected["f-measure"] for one in ours])) if ours[0].estimate else ""
+            expected = float(np.mean([one.expected["range"][0] for one in ours])) if ours[0].estimate else ""
             untrained = mean_f(sauvola, *test) if ours[0].classes == 2 else ""
-            row(folder.name, name, found, expected, seconds, mean_f(forest(*lesson), *test), untrained)
+            trees, deep = (mean_f(peer(*lesson), *test) for peer in (forest, unet))
+            row(folder.name, name, found, expected, seconds, trees, untrained, deep)
+
+
+def enlarged(images, goals, factor: int):
+    larger = [cv2.resize(image, None, fx=factor, fy=factor, interpolation=cv2.INTER_CUBIC) for image in images]
+    return larger, [with_paint(goal.repeat(factor, 0).repeat(factor, 1), goal.paint) for goal in goals]
+
+
+def at_other_sizes(folders, seeds) -> None:
+    header("task", "as it is", "enlarged twice", "four times")
+    for folder in folders:
+        sizes = [[enlarged(*read(folder / part), factor) for part in ("train", "test")] for factor in (1, 2, 4)]
+        row(folder.name, *(np.mean([mean_f(c.learn(*own, seed=seed), *test) for seed in seeds]) for own, test in sizes))
 
 
 def agreement(one, seen) -> float:
@@ -84,8 +99,11 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--claims", action="store_true", help="test the 2D-Lookup paper's claims instead")
+    parser.add_argument("--enlarged", action="store_true", help="compare each task with enlarged copies of it instead")
     options = parser.parse_args()
     folders = sorted(path for path in options.folder.iterdir() if path.is_dir())
+    if options.enlarged:
+        return at_other_sizes(folders, range(options.seeds))
     if not options.claims:
         return beside_peers(folders, range(options.seeds))
     tasks = {task.name: (read(task / "train"), read(task / "test")) for task in folders}
