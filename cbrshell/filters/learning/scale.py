@@ -22,8 +22,8 @@ from cbrshell.support.lazy import cv2
 
 SHRINKS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 THINNEST = 3.75  # pixels: no class is made narrower than this
-WIDE = 0.8  # times the root of the usual class's width: wide regions get a wider view, and yet keep more of their edges
-WIDE_FROM_STROKES = 0.45  # strokes cannot show that a wide view blurs edges, or has learned their own places
+# The shrink grows as the root of the usual class's width, so that wide regions get a wider view and finer edges too.
+FROM_STROKES = 0.45  # times that: strokes cannot show that a wide view blurs edges, or has learned their own places
 LEAST_SIDE = 64  # pixels, of a shrunk example
 
 POINTS = 1500  # of each class
@@ -135,7 +135,7 @@ def find_shrink(examples: Examples, inputs: Sequence[Tree]) -> int:
         widths = stroked_widths(examples, inputs, points)
     usual = np.median([width for label, width in widths.items() if label])
     side = np.median([math.sqrt(labels.size) for labels in examples.labels])
-    for_a_wide_view = max(2, (WIDE_FROM_STROKES if examples.are_strokes else WIDE) * math.sqrt(usual))
+    for_a_wide_view = max(2, (FROM_STROKES if examples.are_strokes else 1) * math.sqrt(usual))
     most = min(min(widths.values()) / THINNEST, for_a_wide_view, side / LEAST_SIDE)
     possible = [shrink for shrink in SHRINKS[::-1] if 1 < shrink <= most]
     return next((shrink for shrink in possible if not needs_detail(examples, inputs, points, shrink)), 1)

@@ -49,7 +49,7 @@ def test_a_stripes_width_is_found_from_its_outline_and_roughly_from_strokes():
 
 def test_only_wide_classes_are_shrunk_and_one_thin_class_prevents_it():
     thin, wide = stripes(3), stripes(64)
-    assert [shrink_of(shown(goal), goal) for goal in (thin, stripes(16), wide)] == [1, 3, 6]
+    assert [shrink_of(shown(goal), goal) for goal in (thin, stripes(16), wide)] == [1, 4, 8]
     both = wide + 2 * (~wide & (np.arange(512) % 64 < 2))
     assert shrink_of(shown(wide), both) == 1
 
