@@ -235,6 +235,12 @@ class Filter(Saved, Guarded):
         return [(first, second, [one.votes(count) for one in matrices]) for first, second, matrices in self.lookups]
 
     @functools.cached_property
+    def _speaking(self) -> list[Voter]:
+        """The voters without their empty votes, as a net's lookups have for most classes. The last keeps them all."""
+        *others, last = self.voters
+        return [*((first, second, [one if one.any() else None for one in own]) for first, second, own in others), last]
+
+    @functools.cached_property
     def _uses(self) -> dict[Tree, int]:
         return trees.uses(self.trees)
 
@@ -275,7 +281,7 @@ class Filter(Saved, Guarded):
     def _fill(self, result: Array, image: Array, scores: list[Array], finish: Finish, tile: Tile) -> None:
         pixels, *own_scores = (np.ascontiguousarray(array[tile.region]) for array in (image, *scores))
         # Where there are no other tiles to occupy the cores, the lookups of this one share them.
-        totals = count_votes(self.voters, Evaluator(pixels, self._uses, own_scores), pixels.size > WORTH_SHARING)
+        totals = count_votes(self._speaking, Evaluator(pixels, self._uses, own_scores), pixels.size > WORTH_SHARING)
         result[tile.window] = finish([votes[tile.inner] for votes in totals])
 
     def __repr__(self) -> str:

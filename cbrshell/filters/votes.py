@@ -15,7 +15,8 @@ from cbrshell.support.threads import spread
 VOTES_PER_LOG_ODDS = 256  # votes are int16, so that their sum does not depend on the order in which threads add them
 
 # Two operands and, for each class but the background, the vote of each pair of their values, of shape (256, 256).
-Voter = tuple[Any, Any, Sequence[Array]]
+# A class may have None instead, if another voter has votes for it.
+Voter = tuple[Any, Any, Sequence[Any]]
 
 
 def count_votes(
@@ -32,6 +33,8 @@ def count_votes(
     def add(voter: Voter) -> None:
         first, second = evaluate(voter[0]), evaluate(voter[1])
         for index, votes in enumerate(voter[2]):
+            if votes is None:
+                continue
             cast = look_up(first, second, votes)
             with adding:
                 totals[index] = cast if totals[index] is None else np.add(totals[index], cast, out=totals[index])

@@ -40,9 +40,12 @@ def _against_light(plane: Array) -> Array:
     return look_up(plane, box_blur(plane, SURROUND), _contrasts())
 
 
-def _hues(image: Array) -> list[Array]:
-    red, green, blue = cv2.split(image) if image.ndim == 3 else [image] * 3
-    return [look_up(red, green, _contrasts()), look_up(blue, average(red, green), _contrasts())]
+def _redness(red: Array, green: Array, blue: Array) -> Array:
+    return look_up(red, green, _contrasts())
+
+
+def _blueness(red: Array, green: Array, blue: Array) -> Array:
+    return look_up(blue, average(red, green), _contrasts())
 
 
 def feature_count(reading: Reading) -> int:
@@ -56,4 +59,7 @@ def features_of(image: Array, reading: Reading, each: Callable = map) -> Array:
     """
     planes = [as_grey(image)] if isinstance(reading, str) else [channel_of(image, number) for number in reading]
     tasks = [functools.partial(way, plane) for plane in planes for way in (_level, _against_texture, _against_light)]
-    return cv2.merge([*each(lambda task: task(), tasks), *(_hues(image) if reading == "colour" else ())])
+    if reading == "colour":
+        colours = cv2.split(image) if image.ndim == 3 else [image] * 3
+        tasks += [functools.partial(hue, *colours) for hue in (_redness, _blueness)]
+    return cv2.merge(list(each(lambda task: task(), tasks)))
