@@ -1,23 +1,21 @@
-"""A filter: a list of lookups that vote, applied in tiles."""
+"""A filter: a list of lookups that vote."""
 
 import copy
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from cbrshell.errors import CbrError
 from cbrshell.filters import trees
+from cbrshell.filters.applying.election import Election, Finish
+from cbrshell.filters.applying.resampling import shrunk
 from cbrshell.filters.inputs import channel_counts, check_channels, checked_names
 from cbrshell.filters.matrix import Matrix
-from cbrshell.filters.net import saved_net, unet
+from cbrshell.filters.net import saved_net
 from cbrshell.filters.net.saved_net import FilterNet
 from cbrshell.filters.operations.registry import find
-from cbrshell.filters.resampling import enlarged, shrunk
-from cbrshell.filters.tiles import Tile, tiles, whole_of
-from cbrshell.filters.trees import Evaluator, Pair, Tree
-from cbrshell.filters.votes import Voter, as_scores, count_votes, vote_level, winners
+from cbrshell.filters.trees import Pair, Tree
+from cbrshell.filters.votes import Voter, as_scores, vote_level, winners
 from cbrshell.images.depth import as_image
 from cbrshell.images.paint import MAX_CLASSES, Paint, default_colours
 from cbrshell.images.scaling import Scaling
@@ -32,15 +30,9 @@ own_definitions = deferred("cbrshell.filters.operations.definitions")
 
 MAX_MATRICES, MAX_NETS = 1024, 64
 MAX_SHRINK = 256  # and an image is enlarged by no more either
-TILE = 1100  # pixels on a side: large beside the halo, small enough that a tile's results stay in the cache
-NET_TILE = 3200  # a net has a wider halo, and takes its layers a row at a time
-BAND = 1 << 17  # pixels whose votes are enlarged at a time
-WORTH_SHARING = 30_000  # values in a tile; with fewer, a lookup is less work than handing it to a thread
 FIGURES = ("precision", "recall", "f-measure")
 USEFUL = 0.15  # how much of the way from marking everything to a perfect F-measure a filter must go
 SAME_SCALE = 0.02  # pixel sizes that differ by a smaller share are one calibration, rounded in two ways
-
-Finish = Callable[[list[Array]], Array]  # what to make of the summed votes of each class at some pixels
 
 
 class Lookup(NamedTuple):
@@ -218,14 +210,9 @@ class Filter(Saved, Guarded):
         check_channels(image, self.channel_counts)
         return self.scaling.apply(image)
 
-    def net_scores(self, image: Array) -> list[Array]:
-        """Those of each net in turn, for an image that is prepared and shrunk."""
-        return [scores for net in self.nets for scores in net(image)]
-
     def operands(self, image: Array) -> list[tuple[Array, Array]]:
         """The results of both trees of each lookup, as uint8 of the shrunk image's height and width."""
-        image = np.ascontiguousarray(shrunk(self.prepared(image), self.shrink))
-        results = spread(Evaluator(image, self._uses, self.net_scores(image)), self.trees)
+        results = spread(self.election.evaluator(shrunk(self.prepared(image), self.shrink)), self.trees)
         return list(zip(results[::2], results[1::2], strict=True))
 
     @functools.cached_property
@@ -235,54 +222,12 @@ class Filter(Saved, Guarded):
         return [(first, second, [one.votes(count) for one in matrices]) for first, second, matrices in self.lookups]
 
     @functools.cached_property
-    def _speaking(self) -> list[Voter]:
-        """The voters without their empty votes, as a net's lookups have for most classes. The last keeps them all."""
-        *others, last = self.voters
-        return [*((first, second, [one if one.any() else None for one in own]) for first, second, own in others), last]
-
-    @functools.cached_property
-    def _uses(self) -> dict[Tree, int]:
-        return trees.uses(self.trees)
-
-    @functools.cached_property
-    def _reach(self) -> float:
-        return max(map(trees.reach, self.trees))
+    def election(self) -> Election:
+        return Election(self.voters, self.nets)
 
     def tiled(self, image: Array, finish: Finish) -> Array:
-        """`finish` of the summed votes at every pixel. However the work is cut up, they are those of the whole."""
-        image = self.prepared(image)
-        if self.shrink == 1:
-            return self._counted(image, finish)
-        totals = np.moveaxis(self._counted(shrunk(image, self.shrink), np.dstack), 2, 0)
-        result, (height, width) = self._blank(image, finish), image.shape[:2]
-        rows = max(BAND // width, 1)
-
-        def fill(top: int) -> None:
-            band = range(top, min(top + rows, height))
-            result[top : top + rows] = finish([enlarged(votes, self.shrink, band, range(width)) for votes in totals])
-
-        spread(fill, range(0, height, rows))
-        return result
-
-    def _blank(self, image: Array, finish: Finish) -> Array:
-        one_pixel = finish([np.zeros((1, 1), np.int16)] * (self.classes - 1))
-        return np.empty(image.shape[:2] + one_pixel.shape[2:], one_pixel.dtype)
-
-    def _counted(self, image: Array, finish: Finish) -> Array:
-        """The nets run on large tiles, and the lookups on smaller ones within each."""
-        result, halo = self._blank(image, finish), int(min(self._reach, max(image.shape)))
-        side = NET_TILE if self.nets else max(image.shape)
-        for large in tiles(whole_of(image.shape), side, unet.REACH + halo, unet.GRAIN):
-            part = image[large.region]
-            fill = functools.partial(self._fill, result[large.region], part, self.net_scores(part), finish)
-            spread(fill, tiles(large.inner, TILE, halo, in_pairs=True))
-        return result
-
-    def _fill(self, result: Array, image: Array, scores: list[Array], finish: Finish, tile: Tile) -> None:
-        pixels, *own_scores = (np.ascontiguousarray(array[tile.region]) for array in (image, *scores))
-        # Where there are no other tiles to occupy the cores, the lookups of this one share them.
-        totals = count_votes(self._speaking, Evaluator(pixels, self._uses, own_scores), pixels.size > WORTH_SHARING)
-        result[tile.window] = finish([votes[tile.inner] for votes in totals])
+        """`finish` of the summed votes of each class, at every pixel."""
+        return self.election.held(self.prepared(image), self.shrink, finish)
 
     def __repr__(self) -> str:
         steps = trees.operations_in(*self.trees)

@@ -5,12 +5,12 @@ from typing import Any, cast
 
 from cbrshell.errors import CbrError
 from cbrshell.filters import trees
+from cbrshell.filters.applying.resampling import enlarged, shrunk
 from cbrshell.filters.filter import MAX_SHRINK, Filter, as_filter
 from cbrshell.filters.inputs import channel_counts, check_channels
 from cbrshell.filters.matrix import Matrix, as_matrix, operands
 from cbrshell.filters.net.saved_net import scores_of
 from cbrshell.filters.operations.registry import Traced
-from cbrshell.filters.resampling import enlarged, shrunk
 from cbrshell.filters.votes import count_votes, vote_level, winners
 from cbrshell.images.depth import as_image
 from cbrshell.images.scaling import Scaling, as_bytes

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.filters import trees
 from cbrshell.filters.filter import Filter, as_filter
 from cbrshell.filters.matrix import GREY, Matrix
 from cbrshell.filters.votes import Voter, count_votes
@@ -79,7 +78,7 @@ class Relaxation(Job):
         return [(*lookup.pair, list(map(_distances, lookup.matrices))) for lookup in self.filter.lookups]
 
     def _assessed(self, image: Array) -> _Trial:
-        evaluate = trees.Evaluator(image, scores=self.filter.net_scores(image))
+        evaluate = self.filter.election.evaluator(image)
         distance = functools.reduce(np.add, count_votes(self._distance_voters, evaluate)) / len(self.filter.matrices)
         votes = functools.reduce(np.maximum, count_votes(self.filter.voters, evaluate))
         return _Trial(image, distance + (votes >= 0), float((votes < 0).mean()))

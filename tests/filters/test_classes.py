@@ -52,7 +52,7 @@ def test_the_label_is_the_class_with_the_most_votes_and_the_highest_score(arbitr
     sums = np.zeros((4, 70, 90))
     for lookup, (first, second) in zip(arbitrary.lookups, arbitrary.operands(image), strict=True):
         sums[1:] += [matrix.votes(2)[first, second] for matrix in lookup.matrices]
-    monkeypatch.setattr("cbrshell.filters.filter.TILE", 30)
+    monkeypatch.setattr("cbrshell.filters.applying.election.TILE", 30)
     np.testing.assert_array_equal(arbitrary(image), sums.argmax(0))
     odds = np.moveaxis(np.exp(sums / 256), 0, -1)
     np.testing.assert_allclose(c.scores(arbitrary, image), odds / odds.sum(2, keepdims=True), atol=1e-6)

@@ -26,7 +26,7 @@ def test_lookup_and_its_matrix_equal_the_papers_definition():
 
 def test_tiles_give_the_pixels_of_the_whole(monkeypatch):
     image = noise(330, 290, 3)
-    monkeypatch.setattr("cbrshell.filters.filter.TILE", 50)
+    monkeypatch.setattr("cbrshell.filters.applying.election.TILE", 50)
     np.testing.assert_array_equal(c.make_filter(using_every_operation)(image), using_every_operation(image))
 
 

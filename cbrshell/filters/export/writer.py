@@ -36,7 +36,7 @@ _MODULES = (
     "filters/operations/kernels.py",
     "filters/net/features.py",
     "filters/net/unet.py",
-    "filters/resampling.py",
+    "filters/applying/resampling.py",
     "filters/export/runner.py",
 )
 _LIBRARIES = {"functools", "hashlib", "os"}  # that those may use

@@ -16,10 +16,9 @@ from cbrshell.filters.learning import repertoire
 from cbrshell.filters.learning.boosting import ROUND, Boosting
 from cbrshell.filters.learning.committee import Committee
 from cbrshell.filters.learning.fitness import Score, default_fitness, fitness_for_strokes
-from cbrshell.filters.learning.fitting import estimate
+from cbrshell.filters.learning.fitting.assembly import Assembly
 from cbrshell.filters.learning.fitting.final_fit import FinalFit, Fitted, pareto_front, prepare_final_fit
 from cbrshell.filters.learning.sampling.examples import Examples, checked_examples
-from cbrshell.filters.learning.sampling.pool import Pool
 from cbrshell.filters.learning.searches import SEARCHES, Search, newcomers, offspring, survivors
 from cbrshell.filters.matrix import Model
 from cbrshell.filters.net.saved_net import FilterNet
@@ -257,32 +256,26 @@ class Evolution(Job):
         return self._final_fit(len(pairs)).fit(pairs or self._plainest)
 
     @functools.cached_property
-    def _plain_views(self) -> Pool:
-        return estimate.plain_views(self._working, self.seed)
-
-    @functools.cached_property
-    def _evidence(self) -> float:
-        return estimate.evidence(self._working)
-
-    def _estimate(self, trial: Filter) -> dict[str, Any]:
-        return estimate.estimate(trial, self._plain_views, self._evidence)
-
-    def _in_users_order(self, lookups: list[Lookup]) -> list[Lookup]:
-        places = [label - 1 for label in self._inner_labels[1:]]
-        return [one._replace(matrices=tuple(one.matrices[place] for place in places)) for one in lookups]
+    def _assembly(self) -> Assembly:
+        return Assembly(self._working, self._inner_labels, self.seed)
 
     def _filter(self, fitted: Fitted) -> Filter:
-        return self._assembled(self._in_users_order(fitted.lookups), self._estimate(Filter(fitted.trial)))
+        return self._made_of(**self._assembly.of_lookups(fitted))
 
-    def _assembled(self, lookups: list[Lookup], expected: dict[str, Any], nets: Sequence[FilterNet] = ()) -> Filter:
-        expected["classes"] = [expected["classes"][label - 1] for label in self._inner_labels[1:]]
-        expected["from-strokes"] = self._examples.are_strokes
-        channels = self.channels if channels_read(trees.members(one.pair for one in lookups), nets) else None
-        if channels and self._repertoire.view == repertoire.COLOUR and not any(channels):
-            channels = RGB
-        scales: dict[str, Any] = {"shrink": self.shrink, "pixel_size": self._pixel_size}
+    def _made_of(self, lookups: list[Lookup], expected: dict[str, Any], nets: Sequence[FilterNet]) -> Filter:
+        is_colour = self._repertoire.view == repertoire.COLOUR
+        # A net that has only ever seen colour must refuse grey, whatever the lookups read.
+        needs_channels = channels_read(trees.members(one.pair for one in lookups), nets) or (is_colour and nets)
         made = Filter(
-            lookups, 0.5, self._examples.scaling, self.paint, expected, self.population, channels, None, nets, **scales
+            lookups,
+            scaling=self._examples.scaling,
+            paint=self.paint,
+            expected=expected,
+            population=self.population,
+            channels=(RGB if is_colour and not any(self.channels) else self.channels) if needs_channels else None,
+            nets=nets,
+            shrink=self.shrink,
+            pixel_size=self._pixel_size,
         )
         earlier = self.start.provenance if self.start else ()
         made.provenance = (*earlier, self.provenance())

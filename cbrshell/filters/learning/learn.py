@@ -24,8 +24,6 @@ trainer = deferred("cbrshell.filters.learning.training.trainer")
 BESIDE_A_NET, ALONE = (6, 1, 10), (14, 3, 24)
 TRAINING, UPDATES = 176, 8  # the generations that train the net, and its updates in each
 GROWN = 120  # updates before which a new net does not vote
-# The net gets each of these shares in turn while that leaves at most so much of the error, in so many cases or more.
-LESSER_SHARES, PLAINLY, ENOUGH = (0.3, 0), 0.9, 8
 PERFECT = 0.99  # lookups with this F-measure on the held-out regions leave a net nothing to do
 
 
@@ -101,7 +99,7 @@ class Learning(Evolution):
 
     @functools.cached_property
     def _last_fit(self) -> FinalFit:
-        return self._final_fit(1)
+        return self._final_fit(1)  # on as few views as for one lookup, since most of the votes will be the net's
 
     @functools.cached_property
     def _teachers(self) -> list[Lookup]:
@@ -110,7 +108,9 @@ class Learning(Evolution):
 
     @functools.cached_property
     def _needs_no_net(self) -> bool:
-        return not self._examples.are_strokes and self._estimate(Filter(self._evolved.trial))["f-measure"] >= PERFECT
+        if self._examples.are_strokes:
+            return False
+        return self._assembly.expected_of(self._evolved.trial)["f-measure"] >= PERFECT
 
     @functools.cached_property
     def _reading(self) -> Reading:
@@ -129,14 +129,9 @@ class Learning(Evolution):
 
     @functools.cached_property
     def trainer(self) -> Any:
-        start = self._first_net and self._first_net.with_classes(
-            [self._inner_labels.index(one) for one in self._labels]
-        )
-        return trainer.NetTrainer(self._reading, self._examples.classes, self.seed, start)
-
-    @property
-    def _labels(self) -> range:
-        return range(1, self._examples.classes)
+        classes, first = self._examples.classes, self._first_net
+        start = first and first.with_classes([self._inner_labels.index(label) for label in range(1, classes)])
+        return trainer.NetTrainer(self._reading, classes, self.seed, start)
 
     def _crops_under(self, teacher: Filter) -> Any:
         examples = self._working.in_grey() if self._reading == "grey" else self._working
@@ -161,9 +156,8 @@ class Learning(Evolution):
             self.done = True
             return
         while self.trainer.updates < (self.steps + 1 - self._evolving) * UPDATES:
-            self.trainer.update(
-                self._first_crops if self.trainer.updates < trainer.TRIAL_UPDATES else self._later_crops
-            )
+            is_early = self.trainer.updates < trainer.TRIAL_UPDATES
+            self.trainer.update(self._first_crops if is_early else self._later_crops)
         self.fitness = self.trainer.overlap
 
     def _fitted(self) -> Filter | list[Filter]:
@@ -172,28 +166,7 @@ class Learning(Evolution):
         fitted = self._evolved if self._is_training else self._fit_so_far()
         if not self._first_net and self.trainer.updates < GROWN:
             return self._filter(fitted)
-        share, expected = self._share_of_net(fitted)
-        if not share:
-            return self._filter(fitted)
-        net = self.trainer.net.with_classes(self._inner_labels[1:])
-        return self._assembled(teaching.with_net(self._in_users_order(fitted.lookups), share), expected, [net])
-
-    def _share_of_net(self, fitted: Fitted) -> tuple[float, dict[str, Any]]:
-        """The usual one, unless the held-out regions plainly speak for less; and what is then expected."""
-
-        def expected_with(share: float) -> dict[str, Any]:
-            lookups = teaching.with_net(fitted.trial, share) if share else fitted.trial
-            return self._estimate(Filter(lookups, nets=[self.trainer.trial]))
-
-        share, expected = teaching.NET_SHARE, expected_with(teaching.NET_SHARE)
-        if self._examples.are_strokes:  # the net has seen them all, so the lookups say whether they can be told apart
-            return share, expected_with(0) | {"shares": expected["shares"]}
-        for less in LESSER_SHARES if self._evidence >= ENOUGH else ():
-            other = expected_with(less)
-            if 1 - other["f-measure"] > PLAINLY * (1 - expected["f-measure"]):
-                break
-            share, expected = less, other
-        return share, expected
+        return self._made_of(**self._assembly.with_net(fitted, self.trainer.net, self.trainer.trial))
 
     def settings(self) -> dict[str, Any]:
         return super().settings() | {"net": self.net or None}

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cbrshell.filters.applying.resampling import shrunk
 from cbrshell.filters.learning.sampling.examples import Examples
 from cbrshell.filters.learning.sampling.views import systematic
 from cbrshell.filters.operations.built_in import blur, box_blur, deviation
-from cbrshell.filters.resampling import shrunk
 from cbrshell.filters.trees import Evaluator, Tree
 from cbrshell.support.arrays import Array
 from cbrshell.support.lazy import cv2

@@ -3,6 +3,8 @@ import pytest
 
 import cbrshell as c
 from cbrshell.filters.learning import learn
+from cbrshell.filters.learning.fitting.assembly import Assembly
+from cbrshell.filters.learning.fitting.final_fit import Fitted
 from cbrshell.filters.learning.sampling.examples import HELD_OUT, checked_examples
 from cbrshell.filters.learning.training import teaching, trainer
 from cbrshell.filters.learning.training.crops import Crops
@@ -10,6 +12,7 @@ from cbrshell.filters.learning.training.loss import to_deltas
 from cbrshell.jobs.checkpoints import fingerprint
 from cbrshell.storage import documents
 from cbrshell.support.lazy import cv2
+from tests.filters.shared import random_net
 
 SMALL = {"lookups": 1, "population": 8, "net": True, "seed": 0}
 
@@ -110,3 +113,22 @@ def test_a_run_begun_before_there_were_nets_goes_on_without(monkeypatch):
     assert learn.Learning(*wide).shrink > 1
     with c.learn.start(*wide, **options) as run:
         assert (run.job.steps, run.job.lookups, run.job.shrink, run.job.net, run.steps) == (1, 14, 1, False, 224)
+
+
+def test_a_net_that_does_plainly_worse_than_the_lookups_loses_its_vote(page, committee):
+    assembly, fitted = (
+        Assembly(checked_examples([page[0]] * 2, [page[1]] * 2), [0, 1], 0),
+        Fitted(*[committee.lookups] * 2),
+    )
+    assert not assembly.with_net(fitted, *[random_net("grey", 2)] * 2)["nets"]
+
+
+@pytest.mark.filterwarnings("ignore:found nothing")
+def test_a_net_takes_grey_images_only_if_it_has_seen_some(monkeypatch):
+    monkeypatch.setattr(learn, "GROWN", 1), monkeypatch.setattr("cbrshell.filters.learning.fitting.assembly.ENOUGH", 99)
+    grey, goal = rings_and_discs(0)
+    tinted, options = np.dstack([grey, grey, grey // 2]), SMALL | {"operations": ["blur"], "generations": 9}
+    assert c.learn(tinted, goal, **options).channel_counts == [1, 3]
+    assert c.learn(tinted, goal, colour=False, **options).nets[0].reading == "grey"
+    strict = c.learn(tinted, goal, colour=True, **options)
+    assert strict.changed(lookups=strict.lookups[:1]).channel_counts == [3]

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 import cbrshell as c
-from cbrshell.filters import filter as filter_module
 from cbrshell.filters import trees
+from cbrshell.filters.applying import election
+from cbrshell.filters.applying.resampling import enlarged
 from cbrshell.filters.learning.training.architecture import as_blocks, as_inputs, folded, quantised
 from cbrshell.filters.learning.training.teaching import with_net
 from cbrshell.filters.net import unet
 from cbrshell.filters.net.features import features_of
 from cbrshell.filters.net.saved_net import FilterNet
-from cbrshell.filters.resampling import enlarged
 from cbrshell.jobs.checkpoints import fingerprint
 from cbrshell.support.lazy import cv2
 from tests.filters.shared import DISC, noise, random_net, random_stack
@@ -68,7 +68,7 @@ def test_tiles_give_the_pixels_of_the_whole(shrink, monkeypatch):
     one, image = filter_of(random_net("grey", 3), shrink=shrink), scene(60, 2400)
     whole = one.scores(image), one.scores(image.T)
     for name, side in (("NET_TILE", 1), ("TILE", 150), ("BAND", 5000)):
-        monkeypatch.setattr(filter_module, name, side)
+        monkeypatch.setattr(election, name, side)
     np.testing.assert_array_equal(one.scores(image), whole[0])
     np.testing.assert_array_equal(one.scores(image.T), whole[1])
 

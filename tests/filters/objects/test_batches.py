@@ -13,7 +13,7 @@ from skimage import measure, segmentation
 
 import cbrshell as c
 from cbrshell.cli.main import _dispatch
-from cbrshell.filters import filter as filter_module
+from cbrshell.filters.applying import election
 from cbrshell.filters.batches.plan import stamp
 from cbrshell.filters.filter import Filter
 from cbrshell.filters.objects import digits
@@ -37,7 +37,7 @@ def apply(*words):
 
 @pytest.mark.parametrize("make", [dark_filter, three_classes])
 def test_the_table_is_that_of_the_mask_though_objects_cross_tiles(make, monkeypatch):
-    monkeypatch.setattr(filter_module, "TILE", 16)
+    monkeypatch.setattr(election, "TILE", 16)
     f, image = make(), c.blur(c.uniform(40, 50, high=256).astype(np.uint8), 3) - np.uint8(30 * (make is three_classes))
     c.save_image(image, "a.png")
     c.apply_to_files(f, "a.png", "out", threshold=0.45, objects="out/t.tsv", instances=True)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbrshell.errors import CbrError
-from cbrshell.filters.resampling import shrunk
+from cbrshell.filters.applying.resampling import shrunk
 from cbrshell.images.depth import as_grey, as_image, channels_of
 from cbrshell.images.labels import BACKGROUND, UNPAINTED, as_labels, is_marked
 from cbrshell.images.scaling import Scaling
