@@ -22,7 +22,7 @@ trainer = deferred("cbrshell.filters.learning.training.trainer")
 
 # The lookups for two classes, for each further one, and at most: beside a net, and without one.
 BESIDE_A_NET, ALONE = (6, 1, 10), (14, 3, 24)
-TRAINING, UPDATES = 176, 8  # the generations that train the net, and its updates in each
+TRAINING, UPDATES = 176, 7  # the generations that train the net, and its updates in each
 GROWN = 120  # updates before which a new net does not vote
 PERFECT = 0.99  # lookups with this F-measure on the held-out regions leave a net nothing to do
 

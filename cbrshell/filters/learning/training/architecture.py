@@ -51,7 +51,10 @@ def folded(images: Array) -> Array:
 
 
 def as_inputs(features: Array) -> Array:
-    return (folded(features) - np.float32(NEUTRAL)) / np.float32(FEATURE_STEPS)
+    inputs = folded(features).astype(np.float32)
+    inputs -= NEUTRAL
+    inputs *= 1 / FEATURE_STEPS
+    return inputs
 
 
 def _units(index: int, count: int) -> tuple[float, float, float]:
