@@ -40,11 +40,10 @@ def many_classes() -> None:
     learning = race(*(functools.partial(learn, count) for count in counts), rounds=1, warm=False)
     unseen = {count: grains(count, 2000, 1) for count in counts}
     applying = race(*(functools.partial(filters[count], unseen[count][0]) for count in counts))
-    header("classes", "lookups", "F-measure", "s to learn", "over two classes", "ms a megapixel", "over two classes")
+    header("classes", "lookups", "F-measure", "s to learn", "ms a megapixel")
     for count, learned, applied in zip(counts, learning, applying, strict=True):
         one, (image, labels) = filters[count], unseen[count]
-        figures = learned, learned / learning[0], 250 * applied, applied / applying[0]
-        row(count, len(one.lookups), c.f_measure(one(image), labels), *figures)
+        row(count, len(one.lookups), c.f_measure(one(image), labels), learned, 250 * applied)
 
 
 def many_channels() -> None:
