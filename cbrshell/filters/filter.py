@@ -255,8 +255,7 @@ def _with_nets_in_use(lookups: list[Lookup], nets: Sequence[FilterNet]) -> tuple
     if read and read[-1] > len(scores):
         raise CbrError(f"a lookup reads score {read[-1]}, but the filter's nets give {len(scores)}")
     used = list(dict.fromkeys(scores[number - 1][0] for number in read))
-    kept = saved_net.scores_of(used)
-    numbers = {number: kept.index(scores[number - 1]) + 1 for number in read}
+    numbers = saved_net.renumbering(nets, used)
     return [lookup.with_scores(numbers) for lookup in lookups], used
 
 

@@ -7,8 +7,7 @@ import numpy as np
 from cbrshell.errors import CbrError
 from cbrshell.filters.filter import Filter, Lookup, as_filter, scale_between
 from cbrshell.filters.matrix import GREY, MAX_WEIGHT, Matrix
-from cbrshell.filters.net import saved_net
-from cbrshell.filters.net.saved_net import FilterNet
+from cbrshell.filters.net.saved_net import renumbering
 from cbrshell.images.labels import BACKGROUND
 from cbrshell.images.paint import Paint, default_colours
 from cbrshell.support.checks import choice
@@ -41,7 +40,9 @@ def fuse(*filters: Filter | list[Filter], by: str = "vote") -> Filter:
     if len(channels) > 1 or not set.intersection(*(set(one.channel_counts) for one in members)):
         raise CbrError("these filters read images of different channels, so they cannot be fused")
     nets = list(dict.fromkeys(net for one in members for net in one.nets))
-    lookups = [lookup.with_scores(_numbers(one, nets)) for one in members for lookup in _in_order_of(first, one)]
+    lookups = [
+        lookup.with_scores(renumbering(one.nets, nets)) for one in members for lookup in _in_order_of(first, one)
+    ]
     if choice("by", by, ("vote", "union")) == "union":
         lookups = [lookup._replace(matrices=tuple(map(_black_only, lookup.matrices))) for lookup in lookups]
     distinct = {_identity(lookup): lookup for lookup in lookups}.values()
@@ -49,12 +50,6 @@ def fuse(*filters: Filter | list[Filter], by: str = "vote") -> Filter:
     fused = first.changed(lookups=distinct, channels=next(iter(channels), None), definitions=definitions, nets=nets)
     fused.provenance = tuple({repr(record): record for one in members for record in one.provenance}.values())
     return fused
-
-
-def _numbers(filter: Filter, nets: list[FilterNet]) -> dict[int, int]:
-    """For each score of the filter's own nets, its number among those of `nets`."""
-    own, every = (saved_net.scores_of(some) for some in (filter.nets, nets))
-    return {number: every.index(score) + 1 for number, score in enumerate(own, 1)}
 
 
 def _in_order_of(first: Filter, other: Filter) -> list[Lookup]:

@@ -76,6 +76,12 @@ def scores_of(nets: Sequence[FilterNet]) -> list[tuple[FilterNet, int]]:
     return [(net, label) for net in nets for label in range(1, net.classes)]
 
 
+def renumbering(nets: Sequence[FilterNet], others: Sequence[FilterNet]) -> dict[int, int]:
+    """For the number of each score of `nets` that the `others` give too, its number among theirs."""
+    theirs = scores_of(others)
+    return {number: theirs.index(score) + 1 for number, score in enumerate(scores_of(nets), 1) if score in theirs}
+
+
 def _checked_reading(reading: Any) -> Reading:
     if not isinstance(reading, list | tuple):
         return choice("what a net reads", reading, ("grey", "colour"))

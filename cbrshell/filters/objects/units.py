@@ -1,11 +1,10 @@
 """The size of a pixel in the world."""
 
-import math
 import re
 from typing import Any, NamedTuple
 
 from cbrshell.errors import CbrError
-from cbrshell.images.formats.metadata import METRES, Metadata, positive, unit_named
+from cbrshell.images.formats.metadata import Metadata, positive, side_in_metres, unit_named
 from cbrshell.support.checks import MOST_QUOTED
 
 _NUMBER = r"[\d.]+(?:[eE][-+]?\d+)?"
@@ -19,8 +18,7 @@ class PixelSize(NamedTuple):
 
     @property
     def metres(self) -> float | None:
-        """The side of a square of its area, if its unit is a known length."""
-        return math.sqrt(self.width * self.height) * METRES[self.unit] if self.unit in METRES else None
+        return side_in_metres(*self)
 
     @classmethod
     def of(cls, metadata: Metadata) -> "PixelSize | None":

@@ -34,10 +34,10 @@ class Metadata(NamedTuple):
 
     @property
     def measured_size(self) -> float | None:
-        """The side in metres of a square of a pixel's area, if that was measured, as by a microscope or a scanner."""
-        if not self.pixel_size or self.unit not in METRES:
+        """A pixel's `side_in_metres`, if that was measured, as by a microscope or a scanner."""
+        side = side_in_metres(*self.pixel_size, self.unit) if self.pixel_size else None
+        if side is None:
             return None
-        side = math.sqrt(math.prod(self.pixel_size)) * METRES[self.unit]
         is_nominal = self.unit in ("in", "cm") and not self.dialect and (self.is_photograph or side > COARSEST_SCAN)
         return None if is_nominal else side
 
@@ -56,6 +56,11 @@ def rounded(value: float) -> float:
 
 def converted(length: float, unit: str, wanted: str) -> float:
     return length * METRES[unit] / METRES[wanted] if {unit, wanted} <= METRES.keys() else length
+
+
+def side_in_metres(width: float, height: float, unit: str) -> float | None:
+    """That of a square of the same area, if the unit is a known length."""
+    return math.sqrt(width * height) * METRES[unit] if unit in METRES else None
 
 
 def length_in_words(metres: float) -> str:
