@@ -12,6 +12,7 @@ from cbrshell.support.arrays import Array
 
 MOST_LOOKUPS = 7  # that fit on a screen
 MINOR = 0.2  # an operation whose values move the votes by less than this share of the other's only fine-tunes it
+NEAR = 15  # levels that are averaged, so that a few seen cells do not make a peak of their own
 ENDS = 0.05  # the share of the seen cells at either end of an axis, which are too few to speak for it
 
 # What each operation shows. Those that only smooth or pick among values show what their input does.
@@ -89,7 +90,8 @@ def trend(matrix: Matrix, axis: int, label: int = 1) -> Trend:
         (counts > 0) & (before + counts > ENDS * counts.sum()) & (before < (1 - ENDS) * counts.sum())
     )
     log_odds = (GREY - matrix.pixels.astype(float)) * matrix.weight / GREY
-    profile = (log_odds * is_seen).sum(1 - axis)[levels] / counts[levels]
+    sums, cells = (np.convolve(one, np.ones(NEAR), "same") for one in ((log_odds * is_seen).sum(1 - axis), counts))
+    profile = sums[levels] / cells[levels]
     return Trend(float(np.ptp(profile)), _highest_run(profile, levels), label)
 
 

@@ -7,7 +7,8 @@ from cbrshell.filters.learning.boosting import Boosting
 from cbrshell.filters.learning.fitting.estimate import evidence, wilson_interval
 from cbrshell.filters.learning.fitting.pruning import pruned_pairs
 from cbrshell.filters.learning.sampling.examples import checked_examples
-from cbrshell.filters.rules.description import description
+from cbrshell.filters.matrix import Matrix
+from cbrshell.filters.rules.description import description, trend
 from cbrshell.filters.trees import IMAGE
 from tests.filters.shared import X, Y
 from tests.helpers import cli
@@ -69,3 +70,9 @@ def test_explain_fits_on_a_screen_however_many_lookups(committee):
     text = cli("explain", "f.json").stdout
     assert len(text.splitlines()) <= 24 and "17 more lookup" in text
     assert any(trees.as_text(tree) in text for tree in committee.trees)
+
+
+def test_a_few_seen_cells_do_not_decide_a_trend():
+    cells, seen = np.where(X + 0 * Y > 150, 60, 200), np.zeros((256, 256))
+    cells[80], seen[80, 1:] = 0, 127
+    assert trend(Matrix(cells, seen=seen), 0).words == "is over 150"
